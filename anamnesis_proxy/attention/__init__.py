@@ -1,0 +1,1 @@
+"""Scores every span of a history by how much it matters now."""

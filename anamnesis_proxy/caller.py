@@ -1,0 +1,24 @@
+"""Who a request comes from, and so whose memory it sees."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+LOCAL_OWNER = "local"
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """Taken from the gateway's authentication, never from the request. Empty: the local owner."""
+
+    team: str = ""
+    team_alias: str = ""
+    user: str = ""
+    key: str = ""
+    is_admin: bool = False
+    metadata: tuple[Any, ...] = field(default=(), compare=False)  # the team's settings, the key's
+
+    @property
+    def owner(self) -> str:
+        """Typed, so that a team and a user of one name are two owners."""
+        kinds = (("team", self.team), ("user", self.user), ("key", self.key))
+        return next((f"{kind}:{name}" for kind, name in kinds if name), LOCAL_OWNER)

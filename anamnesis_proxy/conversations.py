@@ -1,0 +1,109 @@
+"""The conversations that this process has read, in a cache that is bounded in bytes.
+
+All of it is derived: a conversation that is dropped is read again, with the same result.
+"""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from .attention.field import Weights
+from .dialects.message import digest
+from .dialects.request import Request
+from .store.ledger import Entry
+from .tiers.history import MESSAGE_TOKENS, Counter, History, read, snapshot
+from .tiers.planner import Planner
+
+CACHE_BYTES = 400 << 20
+BYTES_PER_TOKEN, BYTES_PER_MESSAGE, BYTES_WHEN_EMPTY = 8, 1_500, 20_000
+MOST_ALIKE = 256  # conversations with one opening
+SHORT_BRANCH = 8  # messages that may be dropped to follow another branch
+REMEMBERED_ENTRIES = 8
+
+
+class Conversation:
+    def __init__(self, history: History, weights: Weights) -> None:
+        self.history = history
+        self.planner = Planner(history, weights)
+        self.entries: list[Entry] = []  # the latest, which also serve while the store is down
+        self.frame_tokens = 0
+        self.frame_hash = b""
+        self._frame: list[Any] = []
+
+    @property
+    def nbytes(self) -> int:
+        tokens = self.history.total() + self.frame_tokens
+        text = BYTES_PER_TOKEN * tokens + BYTES_PER_MESSAGE * len(self.history)
+        return BYTES_WHEN_EMPTY + text + self.history.media_bytes + self.planner.nbytes
+
+    def follow(self, request: Request, shared: int) -> None:
+        if shared < len(self.history):
+            self.planner.forget_from(shared)
+            self.entries = [entry for entry in self.entries if entry.length <= shared]
+        self.history.follow(request.history, shared)
+        if (frame := request.frame()) != self._frame:
+            texts = list(request.frame_texts())
+            if (frame_hash := digest("\0".join(texts))) != self.frame_hash:
+                self.frame_tokens = sum(self.history.count(t) + MESSAGE_TOKENS for t in texts)
+            self._frame, self.frame_hash = snapshot(frame), frame_hash
+
+    def latest(self, shadow: bool) -> Entry | None:
+        return next((entry for entry in reversed(self.entries) if entry.shadow == shadow), None)
+
+    def remember(self, entry: Entry) -> None:
+        if entry is not self.latest(entry.shadow):
+            self.entries = [*self.entries[1 - REMEMBERED_ENTRIES :], entry]
+
+
+Opening = tuple[str, str, bytes]
+
+
+class Conversations:
+    def __init__(self, weights: Weights, most_bytes: int = CACHE_BYTES) -> None:
+        self._weights = weights
+        self._most_bytes = most_bytes
+        self._lock = threading.Lock()
+        self._alike: dict[Opening, list[Conversation]] = {}
+        self._idle: OrderedDict[Conversation, tuple[Opening, int]] = OrderedDict()
+        self._bytes = 0
+
+    @contextmanager
+    def borrow(self, owner: str, request: Request, count: Counter) -> Iterator[Conversation]:
+        """The request's conversation, brought up to date. No other request can have it meanwhile."""
+        first = read(request.dialect, request.history[0])
+        opening = (owner, request.dialect.history_key, first.fingerprint())
+        with self._lock:
+            conversation, shared = self._closest(opening, request)
+            if conversation:
+                self._remove(conversation)
+        conversation = conversation or Conversation(History(request.dialect, count), self._weights)
+        conversation.follow(request, shared)
+        yield conversation
+        size = conversation.nbytes
+        with self._lock:
+            alike = self._alike.setdefault(opening, [])
+            alike.append(conversation)
+            self._idle[conversation] = (opening, size)
+            self._bytes += size
+            if len(alike) > MOST_ALIKE:
+                self._remove(alike[0])
+            while self._bytes > self._most_bytes:
+                self._remove(next(iter(self._idle)))
+
+    def _closest(self, opening: Opening, request: Request) -> tuple[Conversation | None, int]:
+        best, best_shared = None, 0
+        for conversation in reversed(self._alike.get(opening, [])):
+            shared = conversation.history.shared_length(request.history)
+            dropped = len(conversation.history) - shared
+            if shared > best_shared and dropped <= min(SHORT_BRANCH, shared):
+                best, best_shared = conversation, shared
+        return best, best_shared
+
+    def _remove(self, conversation: Conversation) -> None:
+        opening, size = self._idle.pop(conversation)
+        self._bytes -= size
+        self._alike[opening].remove(conversation)
+        if not self._alike[opening]:
+            del self._alike[opening]

@@ -1,0 +1,57 @@
+"""Everything that we know about particular clients and their tools, as data."""
+
+import re
+
+# Text that clients put into user messages.
+REMINDER = re.compile(
+    r"<(system-reminder|environment_details|environment_context|local-command-caveat|turn_aborted"
+    r"|ide_opened_file|user_instructions)>.*?(?:</\1>|\Z)|\A\[Request interrupted by user[^\n]*",
+    re.DOTALL,
+)
+INSTRUCTION = re.compile(
+    r"\s*(?:# AGENTS\.md instructions|<user_instructions>|<skill>|Base directory for this skill"
+    r"|<system-reminder>.{0,600}?Contents of \S+\.md)",
+    re.DOTALL,
+)
+OUTPUT = re.compile(
+    r"\s*(?:\[\w+(?: for [^\n]*)?\] Result:|<returncode>|OBSERVATION:|Observation:|<tool_response>"
+    r"|<(?:local-command-std|bash-std)(?:out|err)>|<(?:subagent_|task-)notification>)"
+)
+PERSON_INSIDE_OUTPUT = re.compile(r"<(feedback|answer|user_message)>")
+VOLATILE_SYSTEM_BLOCK = "x-anthropic-billing-header:"
+
+# Tool output.
+UNCHANGED_FILE = re.compile(
+    r"(?i)unchanged since (?:your |the )?last read|refer to (?:that|the) earlier tool_result"
+)
+LINE_NUMBER = re.compile(r"^ *(\d{1,7})(?:→|\t|:| \| ?|\|)", re.MULTILINE)
+BOILERPLATE = re.compile(
+    r"(?:(?:Chunk ID|Wall time|Original token count): .*\n|Process exited with code 0\n|Output:\n"
+    r"|<returncode>0</returncode>\n|<output>\n)*"
+)
+
+# Tool arguments, by name.
+PATH_ARGUMENT = re.compile(r"(?i)(?:\w*_)?(?:file_?path|path|file_?name|file)")
+COMMAND_ARGUMENT = re.compile(r"(?i)command|cmd|script|pattern|query|url|skill")
+OLD_TEXT_ARGUMENT = re.compile(r"(?i)old\w*|search|original\w*")
+NEW_TEXT_ARGUMENT = re.compile(r"(?i)new\w*|replace(?:ment)?|contents?|file_text|code\w*|diff")
+WHOLE_FILE_ARGUMENT = re.compile(r"(?i)contents?|file_text")
+
+# Tool arguments, by content.
+PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Update|Add|Delete) File: |\+\+\+ b/)(.+)", re.MULTILINE)
+FILE_NAME = re.compile(r"(?<![\w.-])[\w-][\w.-]{0,80}\.[A-Za-z]{1,5}(?![\w./(-])")
+SHELL_WRITE = re.compile(
+    r"\b(?:sed|perl) +-\w*i|(?<![\d=-])> *(?!/dev/)[\w./~]|\btee\b|\b(?:mv|cp|rm|patch|ed) "
+    r"|\bgit (?:checkout|restore|apply)|\.write(?:_text|lines)?\(| -w | --(?:fix|write)\b"
+)
+
+# Tools, by name. Clients put their own prefixes before the names of MCP tools.
+PLAN_TOOLS = ("todowrite", "todo_write", "write_todos", "update_plan", "exitplanmode")
+PROTECTED_TOOLS = ("skill", "use_skill", "activate_skill")
+MEMORY_TOOLS = ("*atex_recall", "*atex_search", "*lesson_recall")
+RULES_FILES = frozenset({"AGENTS.md", "CLAUDE.md", "GEMINI.md", "SKILL.md"})
+
+# Claude models that accept thinking whatever precedes it. Any other model may check.
+UNBOUND_THINKING = re.compile(
+    r"claude-(?:3|4|(?:opus|sonnet|haiku)-4|(?:opus|sonnet|fable|mythos)-5(?![.-]\d\b))"
+)

@@ -1,0 +1,64 @@
+"""Prices images, documents and sound as providers do. Their base64 is never counted as text."""
+
+import base64
+import io
+import math
+
+from .message import Json
+
+LABELS = {
+    **dict.fromkeys(("image", "image_url", "input_image", "computer_screenshot"), "[image]"),
+    **dict.fromkeys(("document", "file", "input_file"), "[document]"),
+    **dict.fromkeys(("input_audio", "audio_url", "video_url"), "[recording]"),
+}
+PATCH_PIXELS = 28
+LOW_DETAIL_TOKENS = 85
+LARGEST_IMAGE_TOKENS = 4_784
+UNSEEN_TOKENS = 1_600  # for a link, a file id, or data that does not open
+PAGE_TOKENS = 3_000  # a page is sent as its text and as a picture
+RECORDING_BYTES_PER_TOKEN = 500
+_HOLDERS = ("source", "image_url", "file", "input_audio", "audio_url", "video_url")
+_PAYLOADS = ("data", "file_data", "url", "image_url", "file_url", "file_id")
+
+
+def payload(block: Json) -> str:
+    """The block's data, link or file id."""
+    holder = _holder(block)
+    return next((holder[key] for key in _PAYLOADS if isinstance(holder.get(key), str)), "")
+
+
+def tokens(block: Json) -> int:
+    if _holder(block).get("detail") == "low":
+        return LOW_DETAIL_TOKENS
+    try:
+        data = base64.b64decode(payload(block).rpartition("base64,")[2], validate=True)
+        return max(1, _PRICES[LABELS[block["type"]]](data))
+    except Exception:  # the readers raise many kinds, and every one means "size unknown"
+        return UNSEEN_TOKENS
+
+
+def _holder(block: Json) -> Json:
+    return next((block[key] for key in _HOLDERS if isinstance(block.get(key), dict)), block)
+
+
+def _image_tokens(data: bytes) -> int:
+    from PIL import Image
+
+    width, height = Image.open(io.BytesIO(data)).size
+    patches = math.ceil(width / PATCH_PIXELS) * math.ceil(height / PATCH_PIXELS)
+    return min(max(patches, LOW_DETAIL_TOKENS), LARGEST_IMAGE_TOKENS)
+
+
+def _document_tokens(data: bytes) -> int:
+    if not data.startswith(b"%PDF"):
+        return max(len(data) // 4, UNSEEN_TOKENS)
+    from pypdf import PdfReader
+
+    return PAGE_TOKENS * len(PdfReader(io.BytesIO(data)).pages)
+
+
+_PRICES = {
+    "[image]": _image_tokens,
+    "[document]": _document_tokens,
+    "[recording]": lambda data: len(data) // RECORDING_BYTES_PER_TOKEN,
+}

@@ -1,0 +1,71 @@
+"""OpenAI Responses. Each item is one message; a reply is a run of assistant items."""
+
+from . import blocks, media
+from .calls import read_call
+from .dialect import Dialect
+from .message import Json, Message, digest
+
+CALL_TYPES = ("function_call", "custom_tool_call")
+REFERENCE_KEYS = ("call_id", "approval_request_id")
+
+
+class Responses(Dialect):
+    history_key = "input"
+    system_key = "instructions"
+    text_type = "input_text"
+
+    def read(self, raw: Json) -> Message:
+        kind = blocks.required_text(raw.get("type") or "message", "an item's type")
+        if kind == "message":
+            message = Message(self.role_of(raw))
+            blocks.read_content(message, raw.get("content"), ("content",))
+            message.outlet = ("content",) if message.role == "user" else ()
+        elif kind in CALL_TYPES:
+            message = Message("assistant")
+            call_id = blocks.required_text(raw.get("call_id"), "a tool call's id")
+            read_call(
+                message, call_id, str(raw.get("name")), raw.get("arguments", raw.get("input"))
+            )
+        elif kind.removesuffix("_output") in CALL_TYPES:
+            message = Message("tool")
+            blocks.read_result(message, raw.get("call_id"), raw.get("output"), ("output",))
+        elif kind == "reasoning":
+            message = _read_reasoning(raw)
+        else:
+            message = _read_other(raw, kind)
+        blocks.note_mark(message, raw)
+        return message
+
+    def without_thinking(self, raw: Json) -> None:
+        return None  # a reasoning item holds nothing else
+
+
+def _read_reasoning(raw: Json) -> Message:
+    sealed = str(raw.get("encrypted_content") or "")
+    size = len(sealed) // blocks.CIPHER_CHARS_PER_TOKEN
+    visible = "" if sealed else str(raw.get("content") or raw.get("summary") or "")
+    # LiteLLM carries Claude's blocks here as JSON. OpenAI's own ciphertext must never be dropped.
+    return Message("assistant", reasoning=[(visible, size)], signed='thinking"' in sealed)
+
+
+def _read_other(raw: Json, kind: str) -> Message:
+    """Built-in tools' items, and items that we do not know: paired by id, and never edited."""
+    is_answer = kind.endswith(("_output", "_response"))
+    message = Message("tool" if is_answer else "assistant")
+    reference = next((raw[key] for key in (*REFERENCE_KEYS, "id") if raw.get(key)), None)
+    if reference:
+        (message.closes if is_answer else message.opens).append(str(reference))
+    if kind == "computer_call_output":
+        blocks.read_content(message, [raw.get("output")], ())
+        for screenshot in message.parts:
+            screenshot.path = ()
+    elif kind == "image_generation_call":
+        message.reasoning.append(("", media.UNSEEN_TOKENS))
+    elif kind.startswith("compaction"):
+        message.compaction = "follows"
+        sealed = str(raw.get("encrypted_content"))
+        message.reasoning.append(("", len(sealed) // blocks.CIPHER_CHARS_PER_TOKEN))
+        message.media_ids.append(digest(sealed).hex())
+    else:
+        message.encoded.append(blocks.canonical(raw))
+    return message

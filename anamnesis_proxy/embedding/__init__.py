@@ -1,0 +1,1 @@
+"""Loads what counting and attention need from disk: the vocabulary and the embedding model."""

@@ -1,0 +1,87 @@
+"""Works out the settings of one request, from the layers that apply to it."""
+
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from pydantic import ValidationError
+
+from .caller import Caller
+from .log import Once
+from .settings import ENV_PREFIX, Policy, Settings, SettingsError, describe
+
+TEAM_PREFIX = f"{ENV_PREFIX}TEAM_"
+
+
+class Policies:
+    def __init__(self, settings: Settings, once: Once) -> None:
+        self._settings = settings
+        self._once = once
+        self._toggles = _team_toggles(once)
+
+    def resolve(self, caller: Caller, *models: str) -> Policy:
+        policy: Policy = self._settings
+        for _, layer in self.layers(caller, models):
+            policy = policy.overlaid(layer)
+        return policy
+
+    def layers(self, caller: Caller, models: tuple[str, ...]) -> Iterator[tuple[str, Policy]]:
+        """What lies over the process's own settings, weakest first, each with its origin."""
+        for pattern, layer in self._settings.models.items():
+            if any(fnmatchcase(model.lower(), pattern.lower()) for model in models):
+                yield f"models.{pattern}", layer
+        names = [name for name in (caller.team_alias, caller.team) if name and caller.team]
+        teams = self._settings.teams
+        for name in names:
+            # An exact entry keeps "a-b" and "a_b" apart; otherwise any spelling matches.
+            alike = [entry for entry in teams if team_name(entry) == team_name(name)]
+            if name in teams or len(alike) == 1:
+                entry = name if name in teams else alike[0]
+                yield f"teams.{entry}", teams[entry]
+        for origin, values in zip(("team metadata", "key metadata"), caller.metadata, strict=False):
+            if values is not None:
+                yield origin, self._checked(values, f" in the {origin} of {caller.owner}")
+        for name in map(team_name, names):
+            if name in self._toggles:
+                yield f"{TEAM_PREFIX}{name}_*", self._toggles[name]
+
+    def _checked(self, values: object, where: str) -> Policy:
+        """The good values. A wrong one is logged, and costs that caller that setting alone."""
+        try:
+            return Policy.model_validate(values)
+        except ValidationError as error:
+            problem = describe(error, where)
+            self._once.warn(problem, "%s. It is ignored.", problem)
+            if not isinstance(values, dict):
+                return Policy()
+            wrong = {detail["loc"][0] for detail in error.errors()}
+            return Policy.model_validate({k: v for k, v in values.items() if k not in wrong})
+
+
+def team_name(name: str) -> str:
+    return re.sub(r"[\W_]", "_", name.upper())
+
+
+def _team_toggles(once: Once) -> dict[str, Policy]:
+    values: dict[str, dict[str, str]] = {}
+    for variable, value in os.environ.items():
+        name = variable.upper()
+        if not name.startswith(ENV_PREFIX) or not value:
+            continue
+        setting = next((s for s in Policy.model_fields if name.endswith(f"_{s.upper()}")), None)
+        if (
+            setting
+            and (team := name[len(TEAM_PREFIX) : -len(setting) - 1])
+            and name.startswith(TEAM_PREFIX)
+        ):
+            values.setdefault(team, {})[setting] = value
+        elif name.removeprefix(ENV_PREFIX).lower() not in Settings.model_fields:
+            once.warn(name, "%s is not a setting, and is ignored.", variable)
+    toggles = {}
+    for team, settings in values.items():
+        try:
+            toggles[team] = Policy.model_validate(settings)
+        except ValidationError as error:
+            raise SettingsError(describe(error, f" in {TEAM_PREFIX}{team}_*")) from None
+    return toggles

@@ -1,0 +1,229 @@
+"""One request, from start to end. Whatever fails here, the request goes on."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from .attention.field import Weights
+from .caller import Caller
+from .conversations import Conversation, Conversations
+from .dialects.message import Json, MalformedError, digest
+from .dialects.request import Request
+from .embedding.loader import loader
+from .embedding.vocabulary import count_tokens
+from .log import Once
+from .policies import Policies
+from .report import Report, tiers_of
+from .settings import Policy, Settings
+from .store.database import StoreError
+from .store.ledger import Entry, Ledger
+from .store.opening import Breaker, open_store
+from .tiers.cut import Terms
+from .tiers.layout import lay_out, tokens_of
+from .tiers.planner import Decision, Previous
+from .tiers.room import UNLIMITED, Profile, room_for
+from .tiers.script import defused
+from .tiers.view import Memo, View
+
+COMMIT_ATTEMPTS = 3
+
+
+class Result(NamedTuple):
+    body: Json
+    report: Report
+
+
+@dataclass(slots=True)
+class Job:
+    request: Request
+    conversation: Conversation
+    caller: Caller
+    policy: Policy
+    profile: Profile
+    now: float
+    report: Report
+
+
+class Rewriter:
+    """Safe to share between threads."""
+
+    def __init__(self, settings: Settings | None = None, weights: Weights | None = None) -> None:
+        self.settings = settings or Settings()
+        self.once = Once()
+        self.policies = Policies(self.settings, self.once)
+        self._loader = loader(self.settings.embedder)
+        self._conversations = Conversations(weights or Weights())
+        self._database = open_store(self.settings, for_requests=True)
+        self._ledger = Ledger(self._database)
+        self._breaker = Breaker(self.once, "Requests go on, with what this process remembers")
+
+    def ready(self, timeout: float | None = None) -> bool:
+        """Wait until the embedder has loaded or failed, and say whether there is one."""
+        count_tokens("")
+        with suppress(StoreError):
+            self._breaker.call(lambda: self._database.run("SELECT 1"))
+        return self._loader.wait(timeout)
+
+    def rewrite(
+        self,
+        body: Json,
+        team: str | Caller | None = None,
+        now: float | None = None,
+        *,
+        profile: Profile | None = None,
+        policy: Policy | None = None,
+    ) -> Result:
+        """`body` is not changed, but the result shares the messages that were not edited."""
+        caller = team if isinstance(team, Caller) else Caller(team=team or "")
+        try:
+            request = Request.read(body)
+            if request.server_holds_history:
+                return Result(body, Report(cause="the provider holds the history"))
+            model = str(body.get("model") or "")
+            policy = policy or self.policies.resolve(caller, model)
+            profile = profile or Profile(model)
+            if policy.window:
+                profile = replace(profile, window=policy.window)
+            with self._conversations.borrow(caller.owner, request, count_tokens) as conversation:
+                now = time.time() if now is None else now
+                return self._run(Job(request, conversation, caller, policy, profile, now, Report()))
+        except MalformedError as error:
+            return Result(body, Report(cause=str(error)))
+        except Exception as error:
+            self.once.failure(error, "the request was passed on unchanged")
+            return Result(body, Report(cause="failure", fallback="error"))
+
+    def _run(self, job: Job) -> Result:
+        mode, report = job.policy.mode, job.report
+        job.conversation.planner.use(self._loader.embedder)
+        last = self._latest(job, shadow=False)
+        # With the store down we cannot tell a rewritten conversation, so the window still holds.
+        drains = mode != "on" and bool(last.view.alters if last else report.fallback)
+        if mode == "on" or drains:
+            view, body = self._advance(job, last, shadow=False, drains=drains)
+            if view.alters:
+                report.action = "drain" if drains else "cut" if report.cause else "append"
+                return Result(body, report)
+        elif mode == "shadow":
+            self._advance(job, self._latest(job, shadow=True), shadow=True, drains=False)
+        else:
+            self._measure(job, View(), UNLIMITED)
+        report.action = "shadow" if mode == "shadow" else "untouched"
+        report.counted = job.conversation.frame_tokens + tokens_of(View(), job.conversation.history)
+        return Result(job.request.body, report)
+
+    def _advance(
+        self, job: Job, last: Entry | None, shadow: bool, drains: bool
+    ) -> tuple[View, Json]:
+        """Plan the next view, and record it. If another worker was first, follow that one."""
+        conversation, history = job.conversation, job.conversation.history
+        terms = self._terms(job, drains)
+        memos = {pin.id: pin.text for pin in terms.pins}
+        for _ in range(COMMIT_ATTEMPTS):
+            previous = _previous(job, last, memos)
+            try:
+                decision = conversation.planner.plan(
+                    previous, terms, None if drains else lambda _: []
+                )
+                sent = lay_out(decision.view, history, job.request.history, memos)
+            except Exception as error:
+                self.once.failure(error, "the request kept its last view, or its recent turns")
+                job.report.fallback = "error"
+                decision = conversation.planner.fall_back(previous, terms)
+                sent = lay_out(decision.view, history, job.request.history, memos)
+            if self._commit(job, decision.view, last, shadow):
+                break
+            last = self._latest(job, shadow)
+        self._describe(job, previous, decision, terms)
+        return decision.view, job.request.with_history(sent)
+
+    def _terms(self, job: Job, drains: bool) -> Terms:
+        policy, profile, frame = job.policy, job.profile, job.conversation.frame_tokens
+        budget = UNLIMITED if drains else policy.budget
+        room = room_for(job.conversation.history, frame, budget, profile, job.request.reply_limit)
+        if room.cramped:
+            self.once.warn(
+                ("cramped", profile.model, profile.window),
+                "%s has a window of %d tokens. The client's system prompt and tools take %d and the"
+                " reply needs %d, so the conversation gets only %d. Raise the window (num_ctx for"
+                " Ollama), give the client fewer tools, or lower its max_tokens.",
+                *(profile.model, profile.window, frame * profile.ratio, room.reply, room.limit),
+            )
+        pins = [Memo(f"pin:{digest(p).hex()}", f"- {defused(p)}\n", True) for p in policy.pins]
+        return Terms(room, profile, job.request.thinking_leads, pins, policy.protected_tools)
+
+    def _latest(self, job: Job, shadow: bool) -> Entry | None:
+        known, hashes = job.conversation.latest(shadow), job.conversation.history.hashes
+        try:
+            owner = job.caller.owner
+            return self._breaker.call(lambda: self._ledger.latest(owner, shadow, hashes, known))
+        except StoreError:
+            job.report.fallback = "store"
+            return known
+
+    def _commit(self, job: Job, view: View, last: Entry | None, shadow: bool) -> bool:
+        history = job.conversation.history
+        entry = Entry(view, len(history), job.now, _frame(job), shadow)
+        if last and last.length == entry.length:
+            if (last.view, last.frame) == (view, entry.frame) and not _is_stale_opening(job, last):
+                entry = last
+            else:
+                entry.generation = last.generation + 1
+                is_live = not _is_stale_opening(job, last)
+                entry.contested = is_live and (last.contested or last.view != view)
+        try:
+            prefix = history.hashes[-1]
+            won = bool(entry.body) or self._breaker.call(
+                lambda: self._ledger.commit(job.caller, prefix, entry, last)
+            )
+        except StoreError:
+            job.report.fallback, won = "store", True
+        if won:
+            job.conversation.remember(entry)
+        return won
+
+    def _describe(self, job: Job, previous: Previous, decision: Decision, terms: Terms) -> None:
+        report, view = job.report, decision.view
+        self._measure(job, view, terms.room.limit)
+        report.cause = decision.cause
+        report.recalled = bool(view.notes) and view.notes[-1:] != previous.view.notes[-1:]
+        report.yielded = view.cut.yielded if view.cut else 0
+
+    def _measure(self, job: Job, view: View, limit: int) -> None:
+        report, history, ratio = job.report, job.conversation.history, job.profile.ratio
+        frame, sent = job.conversation.frame_tokens, tokens_of(view, history)
+        report.counted = frame + sent
+        report.tokens_in = round((frame + tokens_of(View(), history)) * ratio)
+        report.tokens_out = round(report.counted * ratio)
+        report.limit = round((frame + limit) * ratio) if limit < UNLIMITED // 8 else 0
+        report.tiers = tiers_of(view, history, frame, sent, ratio)
+
+
+def _previous(job: Job, last: Entry | None, memos: dict[str, str]) -> Previous:
+    if last is None or _is_stale_opening(job, last):
+        return Previous()
+    is_retry = last.length == len(job.conversation.history)
+    reframed = last.view.alters and last.frame != _frame(job)
+    return Previous(
+        last.view,
+        last.length,
+        certain=not reframed and (is_retry or not last.contested),
+        expired=_has_expired(job, last),
+        withdrawn=any(memo not in memos for memo in last.view.memos),
+    )
+
+
+def _frame(job: Job) -> bytes:
+    """All that thinking depends on, beside the view."""
+    return job.conversation.frame_hash + bytes([job.profile.binds_thinking])
+
+
+def _has_expired(job: Job, last: Entry) -> bool:
+    idle = job.now - last.sent_at
+    return idle > job.profile.cache_seconds and idle > job.request.marked_seconds()
+
+
+def _is_stale_opening(job: Job, last: Entry) -> bool:
+    """Many conversations open alike, so an old view of an opening alone is another's."""
+    return _has_expired(job, last) and not job.conversation.history.unanswered()

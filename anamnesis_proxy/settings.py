@@ -1,0 +1,99 @@
+"""The settings, and the checks that stop start-up on a wrong one."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from platformdirs import user_data_path
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
+
+ENV_PREFIX = "ANAMNESIS_"
+
+
+class SettingsError(ValueError):
+    """A setting has a wrong name or value."""
+
+
+def _mode(value: object) -> object:
+    if isinstance(value, bool):  # YAML reads a bare on or off as true or false
+        return "on" if value else "off"
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _optional(value: object) -> object:
+    is_none = isinstance(value, str) and value.strip().lower() in ("", "none", "null")
+    return None if is_none else value
+
+
+def _texts(value: object) -> object:
+    """An environment variable holds a JSON list, or one item."""
+    if not isinstance(value, str):
+        return value
+    from pydantic_core import from_json
+
+    return from_json(value) if value.lstrip().startswith('["') or value == "[]" else [value]
+
+
+Tokens = Annotated[Annotated[int, Field(ge=256)] | None, BeforeValidator(_optional)]
+Texts = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_texts)]
+
+
+class Policy(BaseModel):
+    """The settings that may differ by model, team and key."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+    mode: Annotated[Literal["on", "shadow", "off"], BeforeValidator(_mode)] = "on"
+    budget: Tokens = None
+    window: Tokens = None
+    facts: bool = True
+    lessons: bool = True
+    pins: Texts = ()
+    protected_tools: Texts = ()
+    project: str = ""
+
+    def overlaid(self, other: "Policy") -> "Policy":
+        """This policy, with what the other one sets."""
+        return self.model_copy(
+            update={name: getattr(other, name) for name in other.model_fields_set}
+        )
+
+
+class Settings(Policy, BaseSettings):
+    """Arguments outrank `ANAMNESIS_<NAME>` variables, which outrank the defaults."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=ENV_PREFIX, env_ignore_empty=True, coerce_numbers_to_str=True
+    )
+
+    embedder: str = "static"
+    home: Path = Field(default_factory=lambda: user_data_path("anamnesis"))
+    models: dict[str, Policy] = {}
+    teams: dict[str, Policy] = {}
+
+    @classmethod
+    def from_config(cls, section: Mapping[str, Any] | None = None) -> Self:
+        """From `callback_settings.anamnesis` of a gateway's YAML, which variables outrank."""
+        if not isinstance(section, Mapping | None):
+            raise SettingsError("callback_settings.anamnesis must be a mapping of settings")
+        try:
+            return cls(**{str(k): v for k, v in (section or {}).items()} | EnvSettingsSource(cls)())
+        except ValidationError as error:
+            raise SettingsError(describe(error)) from None
+
+
+def describe(error: ValidationError, where: str = "") -> str:
+    def one(problem: Mapping[str, Any]) -> str:
+        name = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            return f"{name} is not a setting{' here' if name.split('.')[-1] in Settings.model_fields else ''}"
+        source = (
+            f" (from {ENV_PREFIX}{name.upper()})"
+            if not where and f"{ENV_PREFIX}{name.upper()}" in os.environ
+            else ""
+        )
+        return f"{name or 'the value'}{source}: {problem['msg']}"
+
+    return f"Wrong anamnesis setting{where}: " + "; ".join(map(one, error.errors()))

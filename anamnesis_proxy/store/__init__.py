@@ -1,0 +1,1 @@
+"""The one store: its databases, its schema, and the ledger of views."""

@@ -1,0 +1,42 @@
+"""The schema, as numbered migrations. A released migration is never edited: add another."""
+
+from collections.abc import Callable, Sequence
+
+from .database import Row, StoreError
+
+MIGRATIONS = [
+    """
+    CREATE TABLE views (
+        owner TEXT NOT NULL,
+        prefix BYTEA NOT NULL,
+        shadow INTEGER NOT NULL,
+        generation INTEGER NOT NULL,
+        length INTEGER NOT NULL,
+        sent_at DOUBLE PRECISION NOT NULL,
+        frame BYTEA NOT NULL,
+        contested INTEGER NOT NULL,
+        cut_id BYTEA NOT NULL,
+        body BYTEA NOT NULL,
+        user_id TEXT NOT NULL,
+        key_id TEXT NOT NULL,
+        PRIMARY KEY (owner, prefix, shadow, generation)
+    );
+    CREATE TABLE cuts (
+        owner TEXT NOT NULL,
+        id BYTEA NOT NULL,
+        body BYTEA NOT NULL,
+        PRIMARY KEY (owner, id)
+    )
+    """,
+]
+Run = Callable[[str, Sequence[object]], list[Row]]
+
+
+def pending(version: int, name: str, migrations: Sequence[str] = MIGRATIONS) -> list[str]:
+    """The statements that bring a store of this version up to date."""
+    if version > len(migrations):
+        raise StoreError(
+            f"{name} was written by a newer anamnesis-proxy (format {version}; this one reads up to"
+            f" {len(migrations)}). Upgrade the package; the store has not been changed"
+        )
+    return [statement for script in migrations[version:] for statement in script.split(";\n")]

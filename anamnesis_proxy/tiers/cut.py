@@ -1,0 +1,183 @@
+"""A cut: sets the tiers anew, deep enough that the next cut is far off."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ..attention.arrays import Floats
+from . import rereads, script, standing
+from .archive import Archive
+from .clips import Oversize, clip_all
+from .digest import Digest
+from .history import MESSAGE_TOKENS, History
+from .room import Profile, Room
+from .shown import Shown
+from .skeleton import Skeleton
+from .view import Cite, Clip, Cut, Memo, Piece, Script, View
+
+P = dict(recent=0.10, digest=0.42, fullest=0.85)
+STANDING_SHARE = 1 / 3
+LEAST_DIGEST_SHARE = 0.1
+QUESTION_DIGEST = 4_000  # a small budget is all spent on the question at hand
+WRAPPING_TOKENS = 70
+LEAST_DIGEST = 100
+ATTEMPTS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What a view must respect."""
+
+    room: Room
+    profile: Profile
+    thinking_leads: bool = False
+    pins: Sequence[Memo] = ()
+    protected_tools: Sequence[str] = ()
+
+
+def cut(
+    history: History,
+    archive: Archive | None,
+    intensity: Floats | None,
+    terms: Terms,
+    spare: int = 0,
+) -> View:
+    """Leaves `spare` tokens free. Without an archive, it keeps the recent turns alone."""
+    room = terms.room
+    skeleton = Skeleton.required(history, terms.profile.binds_thinking, terms.thinking_leads)
+    if room.document is not None and room.document >= skeleton.floor:
+        skeleton.lifted.add(room.document)
+    pins = _pins(history, terms.pins)
+    limit = room.limit - spare - sum(pin.tokens for pin in pins) - 2 * MESSAGE_TOKENS
+
+    instructions = standing.instructions(archive, terms.protected_tools) if archive else []
+    for_standing = int(STANDING_SHARE * room.usual)
+    wanted = min(
+        sum(i.tokens for i in instructions if i.source.message < skeleton.start), for_standing
+    )
+    evictable = history.total(skeleton.floor, skeleton.start)
+    reserve = min(evictable, wanted + int(LEAST_DIGEST_SHARE * room.usual)) + WRAPPING_TOKENS
+
+    excess = skeleton.tokens() + skeleton.thinking() + reserve - limit
+    clips, saved = _clips(skeleton, excess, terms.protected_tools) if excess > 0 else ([], 0)
+    if not clips:
+        share = P["recent"] if archive else P["recent"] + P["digest"]
+        skeleton.widen(int(share * room.usual), min(-excess, room.usual // (4 if archive else 2)))
+    tokens = skeleton.tokens() - saved
+    free = limit - tokens - skeleton.thinking()
+
+    if archive is None or intensity is None or not len(archive):
+        opening, digest = _opening(skeleton, None), None
+    else:
+        size = int(P["digest"] * room.usual)
+        if history.asks:
+            size = max(size, QUESTION_DIGEST)
+        else:  # leave room for the next few calls
+            size = min(size, free - int((1 - P["fullest"]) * room.usual))
+        filling = _Filling(archive, intensity, skeleton, clips, instructions, for_standing)
+        opening, digest = filling.within(max(size, reserve), free)
+
+    opening = [*pins, *opening]
+    written = sum(section.tokens + 1 for section in opening if isinstance(section, Script))
+    plan = Cut(
+        skeleton.floor,
+        len(history),
+        opening,
+        skeleton.kept,
+        clips,
+        tokens=tokens + written + MESSAGE_TOKENS,
+        digest_tokens=written,
+        warm_tokens=min(digest.warm_tokens, written) if digest else 0,
+        yielded=digest.yielded if digest is not None else len(instructions),
+    )
+    memos = tuple(pin.id for pin in terms.pins)
+    return View(plan, memos=memos, thinking_from=skeleton.thinking_from)
+
+
+@dataclass(slots=True)
+class _Filling:
+    archive: Archive
+    intensity: Floats
+    skeleton: Skeleton
+    clips: list[Clip]
+    instructions: list[standing.Instruction]
+    for_standing: int
+
+    def within(self, size: int, free: int) -> tuple[list[Script | int], Digest | None]:
+        """The digest is chosen by estimates, so count it, and choose again if it is too large."""
+        most = free - WRAPPING_TOKENS
+        for _ in range(ATTEMPTS):
+            if most < LEAST_DIGEST:
+                break
+            digest = self._digest(min(size, most), most)
+            opening = _opening(self.skeleton, digest)
+            tokens = sum(section.tokens + 1 for section in opening if isinstance(section, Script))
+            if tokens <= free:
+                return opening, digest
+            most = min(most, int(digest.spent * free / tokens * 0.98))
+        return _opening(self.skeleton, None), None
+
+    def _digest(self, size: int, most: int) -> Digest:
+        skeleton = self.skeleton
+        shown = Shown.of(self.archive, skeleton.floor, skeleton.opening, skeleton.kept, self.clips)
+        digest = Digest(shown)
+        evicted = [i for i in self.instructions if not shown.spans[i.source.spans].all()]
+        digest.add_standing(evicted, min(self.for_standing, most))
+        for read in rereads.originals(self.archive, skeleton.kept):
+            if not shown.spans[read.spans].all():
+                digest.add_whole(read, most)
+        digest.fill(self.intensity, min(most, max(size, digest.spent + size // 2)))
+        return digest
+
+
+def _opening(skeleton: Skeleton, digest: Digest | None) -> list[Script | int]:
+    """The digest and the lifted user messages, in time order."""
+    history, lifted = skeleton.history, skeleton.opening
+    if not digest:
+        evicts = len(lifted) + len(skeleton.kept) < len(history) - skeleton.floor
+        return [script.write([script.NOTHING_KEPT], history, {}), *lifted] if evicts else [*lifted]
+
+    opening: list[Script | int] = []
+    legend = script.LEGEND + (script.OLD_OUTPUT if digest.quotes_tools else "")
+    for after, before in pairwise([None, *lifted, None]):
+        if pieces := digest.pieces(after or 0, before):
+            is_progress = (
+                after is not None and skeleton.request is not None and after >= skeleton.request
+            )
+            title = f"{script.HISTORY_OPEN}\n{script.PROGRESS if is_progress else script.PAST}{legend}\n"
+            opening.append(script.write([title, *pieces, script.HISTORY_CLOSE], history, {}))
+            legend = ""
+        if before is not None:
+            opening.append(before)
+    return opening
+
+
+def _pins(history: History, pins: Sequence[Memo]) -> list[Script]:
+    if not pins:
+        return []
+    pieces: list[Piece] = [script.PINS_OPEN, *(Cite(pin.id) for pin in pins), script.PINS_CLOSE]
+    return [script.write(pieces, history, {pin.id: pin.text for pin in pins})]
+
+
+def _clips(skeleton: Skeleton, excess: int, protected: Sequence[str]) -> tuple[list[Clip], int]:
+    """The clips, and the tokens that they save. Protected output yields last."""
+    history = skeleton.history
+    ordinary: list[Oversize] = []
+    guarded: list[Oversize] = []
+    for index, number in skeleton.clippable():
+        part = history.messages[index].parts[number]
+        caller = history.caller(index, part)
+        group = guarded if caller and standing.is_protected(caller[1], protected) else ordinary
+        group.append(Oversize(index, number, history.part_tokens(part)))
+
+    speakers = {skeleton.request, skeleton.start} & set(range(len(history)))
+    parts = (p for i in speakers if i is not None for p in history.messages[i].parts)
+    topic = " ".join(part.text[:2_000] for part in parts if not part.answers)
+    sizes = {(part.message, part.part): part.tokens for part in ordinary + guarded}
+    clips: list[Clip] = []
+    saved = 0
+    for group in (ordinary, guarded):
+        for clip in clip_all(history, group, excess - saved, topic) if excess > saved else ():
+            clips.append(clip)
+            saved += sizes[clip.message, clip.part] - clip.script.tokens
+    return clips, saved

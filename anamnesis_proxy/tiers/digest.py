@@ -1,0 +1,88 @@
+"""Fills the digest that stands for the messages that a cut leaves out."""
+
+import numpy as np
+
+from ..attention.arrays import Floats
+from ..dialects.message import Voice
+from .archive import Archive, Source
+from .names import add_names
+from .selection import Selection
+from .shown import Shown
+from .standing import Instruction
+
+P = dict(requests=0.08, actions=0.06, names=0.33, size=0.3, reply=0.04)
+
+
+class Digest(Selection):
+    """Each kind of content has a share of the room, and what it leaves goes to the next."""
+
+    def __init__(self, shown: Shown) -> None:
+        super().__init__(shown)
+        self.yielded = 0
+        self.warm_tokens = 0
+
+    def add_standing(self, instructions: list[Instruction], limit: int) -> None:
+        for source, quotes, tokens in instructions:
+            if self.spent + self.header_cost(source) + tokens <= limit:
+                self.add_quotes(source, quotes, tokens)
+                for quote in quotes:
+                    if len(quotes) > 1 or quote == self.archive.quote(source.spans.start):
+                        self.shown.add_spans(self.archive.spans_in(quote))
+            else:
+                self.yielded += 1
+
+    def fill(self, intensity: Floats, limit: int) -> None:
+        archive, room = self.archive, max(limit - self.spent, 0)
+        evicted = [s for s in archive.sources if s.spans and not self.shown.spans[s.spans.start]]
+        start = self.spent
+        self.add_spans(_requests(archive), self.spent + int(P["requests"] * room))
+        self._add_actions(evicted, self.spent + int(P["actions"] * room))
+        self.warm_tokens = self.spent - start
+
+        # The spans go first, since a name that one of them shows needs no line of its own.
+        has_tools = any(source.call for source in evicted)
+        for_names = int(P["names"] * room) if has_tools else 0
+        ranked = iter(self._ranked(intensity))
+        self.add_spans(ranked, limit - for_names)
+        if has_tools:
+            start = self.spent
+            add_names(self, intensity, limit)
+            self.warm_tokens += self.spent - start
+            self.add_spans(ranked, limit)
+
+    def _ranked(self, intensity: Floats) -> list[int]:
+        archive = self.archive
+        worth = (
+            -np.log1p(-intensity.clip(max=0.9999)) / (archive.column("tokens") + 10) ** P["size"]
+        )
+        ranked = np.argsort(-worth.astype(np.float32), kind="stable")
+        is_open = archive.column("quotable").astype(bool) & ~self.shown.spans
+        numbers: list[int] = ranked[is_open[ranked]].tolist()
+        return numbers
+
+    def _add_actions(self, evicted: list[Source], limit: int) -> None:
+        """One line for each of the latest calls, so that the model knows what it has done."""
+        for source in reversed(evicted):
+            if source.voice is Voice.ARGUMENT and source.call:
+                if self.spent + self.header_cost(source) > limit:
+                    return
+                self.add_stub(source)
+
+
+def _requests(archive: Archive) -> list[int]:
+    """The first span of each request that led to work, and of the reply that ended the work."""
+    numbers: list[int] = []
+    request = reply = None
+    worked = False
+    for source in archive.sources:
+        if source.voice is Voice.PERSON and source.spans:
+            if worked and reply:
+                numbers.append(reply.spans.start)
+            request, reply, worked = source, None, False
+        elif source.voice is Voice.MODEL and source.spans:
+            reply = source
+        elif source.call:
+            if request:
+                numbers.append(request.spans.start)
+            request, reply, worked = None, None, True
+    return numbers[:1] + numbers[:0:-1]  # the first sets the scene; then the newest first

@@ -1,0 +1,97 @@
+"""The messages that a cut keeps whole, in a shape that every provider accepts.
+
+After the cut the history is one user message, then whole turns that start with a reply. So roles
+alternate, and no call is parted from its result or from its reasoning.
+"""
+
+from dataclasses import dataclass, field
+
+from ..dialects.message import Voice
+from .history import History
+
+RECENT_MESSAGES = 5  # the newest, and the two exchanges before it
+
+
+@dataclass(slots=True)
+class Skeleton:
+    history: History
+    floor: int
+    request: int | None  # the person's newest
+    start: int  # of the recent turns
+    lifted: set[int] = field(default_factory=set)  # user messages that join the opening
+    lead: range = range(0)  # the open loop's first turn, where the provider requires it
+    thinking_from: int = 0
+
+    @classmethod
+    def required(cls, history: History, binds_thinking: bool, thinking_leads: bool) -> "Skeleton":
+        floor = history.floor
+        user = history.newest(lambda message: message.role == "user", floor)
+        request = history.newest(lambda message: message.is_request, floor)
+        start = next(history.turn_starts(floor), floor if user is None else user + 1)
+        skeleton = cls(
+            history, floor, request, start, {i for i in (user, request) if i is not None}
+        )
+        skeleton.thinking_from = len(history)
+        if not binds_thinking:  # the open loop keeps its thinking, and may have to begin with it
+            loop = history.newest(lambda message: message.role == "user" and not message.closes)
+            skeleton.thinking_from = loop or 0
+            starts = [i for i in history.turn_starts(floor) if i > skeleton.thinking_from][::-1]
+            if thinking_leads and len(starts) > 1 and history.messages[starts[0]].signed:
+                skeleton.lead = range(starts[0], starts[1])
+        return skeleton
+
+    @property
+    def opening(self) -> list[int]:
+        return sorted(i for i in self.lifted if i < self.start and i not in self.lead)
+
+    @property
+    def kept(self) -> list[int]:
+        lead = [index for index in self.lead if index < self.start]
+        return [*lead, *range(self.start, len(self.history))]
+
+    def tokens(self) -> int:
+        """Without signed thinking."""
+        history, tokens = self.history, self.history.tokens
+        head = sum(tokens[history.billed_from : self.floor])
+        return head + sum(map(tokens.__getitem__, self.kept)) + sum(map(self._lifted, self.opening))
+
+    def thinking(self) -> int:
+        sent = [*range(self.floor), *self.kept]
+        return sum(self.history.thinking[index] for index in sent if index >= self.thinking_from)
+
+    def widen(self, usual: int, most: int) -> None:
+        """Keep more recent turns: `usual` tokens of them, or up to `most` for the last few."""
+        history, first = self.history, self.start
+        for start in history.turn_starts(self.floor):
+            is_last_few = len(history) - self.start < RECENT_MESSAGES - 1
+            if history.total(start, first) > (most if is_last_few else min(usual, most)):
+                break
+            self.start = min(start, self.start)
+        # What the first kept reply answers, and the client's system messages in their place.
+        index = self.start
+        while index > self.floor and history.total(index - 1, first) <= most:
+            index -= 1
+            message = history.messages[index]
+            if message.role == "system" and index == self.start - 1 and not self.lead:
+                self.start = index
+            elif message.role == "user" and not message.closes:
+                self.lifted.add(index)
+            else:
+                break
+
+    def clippable(self) -> list[tuple[int, int]]:
+        """The parts that may be shortened: all but the newest request and the model's own."""
+        opening = self.opening
+        return [
+            (index, number)
+            for index in [*opening, *self.kept]
+            for number, part in enumerate(self.history.messages[index].parts)
+            if part.path
+            and part.voice is not Voice.MODEL
+            and (index != self.request or part.voice is Voice.OUTPUT)
+            and not (part.answers and index in opening)
+        ]
+
+    def _lifted(self, index: int) -> int:
+        results = [part for part in self.history.messages[index].parts if part.answers]
+        return self.history.tokens[index] - sum(map(self.history.part_tokens, results))

@@ -1,0 +1,87 @@
+"""A view: how one history is shown to the model.
+
+It holds our own wording, and references into the history that the client resends and into memory.
+It holds no text of either, so it can be stored. The ledger stores these classes as they are:
+a field may be added with a default, but none may change its meaning.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from msgspec import Struct
+
+
+class Form(IntEnum):
+    PLAIN = 0  # a name or a headline, or part of a text that stays in its own place
+    EXCERPT = 1  # whole spans
+    UNNUMBERED = 2  # whole spans, without their line numbers
+
+
+class Quote(Struct, frozen=True, array_like=True, gc=False):
+    message: int
+    part: int
+    start: int
+    end: int
+    form: Form = Form.PLAIN
+
+
+class Cite(Struct, frozen=True, gc=False):
+    memo: str
+
+
+Piece = str | Quote | Cite
+
+
+class Memo(NamedTuple):
+    """A pin, a fact or a lesson, as the model is told it. A new wording has a new id."""
+
+    id: str
+    text: str
+    pinned: bool = False
+
+
+class Script(Struct, dict=True):
+    """A text, as the pieces that it is made of. Once rendered, it keeps the text in memory."""
+
+    pieces: list[Piece]
+    tokens: int
+
+
+class Note(Struct, frozen=True):
+    """Text appended to a message when that message was the newest."""
+
+    message: int
+    script: Script
+
+
+class Clip(Struct, frozen=True):
+    """A shorter text in the place of one that is too large."""
+
+    message: int
+    part: int
+    script: Script
+
+
+class Cut(Struct, frozen=True):
+    """Of the first `length` messages: those before `floor`, one opening message, then `kept`."""
+
+    floor: int
+    length: int
+    opening: list[Script | int]  # the digest, around the user messages that stay whole
+    kept: list[int]
+    clips: list[Clip]
+    tokens: int  # all of the above, without signed thinking
+    digest_tokens: int = 0
+    warm_tokens: int = 0
+    yielded: int = 0  # standing instructions that had no room
+
+
+class View(Struct, frozen=True):
+    cut: Cut | None = None
+    notes: tuple[Note, ...] = ()
+    memos: tuple[str, ...] = ()  # the ids that the cut and the notes cite
+    thinking_from: int = 0  # signed thinking before this message is left out
+
+    @property
+    def alters(self) -> bool:
+        return bool(self.cut or self.notes or self.thinking_from)
