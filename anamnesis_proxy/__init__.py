@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .attention.controller import AnamnesisController
+    from .controller import AnamnesisController
     from .report import Report
     from .rewriter import Result, Rewriter
     from .settings import Settings
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 __all__ = ["AnamnesisController", "Profile", "Report", "Result", "Rewriter", "Settings"]
 _MODULES = {
-    "AnamnesisController": ".attention.controller",
+    "AnamnesisController": ".controller",
     "Profile": ".tiers.room",
     "Report": ".report",
     "Result": ".rewriter",

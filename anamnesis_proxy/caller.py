@@ -1,5 +1,7 @@
 """Who a request comes from, and so whose memory it sees."""
 
+import hashlib
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,3 +24,8 @@ class Caller:
         """Typed, so that a team and a user of one name are two owners."""
         kinds = (("team", self.team), ("user", self.user), ("key", self.key))
         return next((f"{kind}:{name}" for kind, name in kinds if name), LOCAL_OWNER)
+
+
+def key_id(key: str) -> str:
+    """LiteLLM's own hash of a key. It hashes only keys that start with "sk-"; we store no key."""
+    return key if re.fullmatch(r"[0-9a-f]{64}", key) else hashlib.sha256(key.encode()).hexdigest()

@@ -11,11 +11,12 @@ MOST_TOPICS = 10_000
 class Once:
     """Warns once for each topic, however many requests meet it."""
 
-    def __init__(self) -> None:
+    def __init__(self, quiet: bool = False) -> None:
         self._said: set[Hashable] = set()
+        self._quiet = quiet
 
     def warn(self, topic: Hashable, message: str, *values: object) -> None:
-        if topic not in self._said and len(self._said) < MOST_TOPICS:
+        if not self._quiet and topic not in self._said and len(self._said) < MOST_TOPICS:
             self._said.add(topic)
             logger.warning(f"anamnesis: {message}", *values)
 
@@ -24,6 +25,3 @@ class Once:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         place = f"{type(error).__name__} at {frame.filename}:{frame.lineno}"
         self.warn(place, "%s; %s. Please report this.", place, outcome)
-
-    def reset(self, topic: Hashable) -> None:
-        self._said.discard(topic)

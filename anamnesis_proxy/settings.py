@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic_core import from_json
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
+
+from .errors import UserError
 
 ENV_PREFIX = "ANAMNESIS_"
 
 
-class SettingsError(ValueError):
+class SettingsError(UserError, ValueError):
     """A setting has a wrong name or value."""
 
 
@@ -31,8 +34,6 @@ def _texts(value: object) -> object:
     """An environment variable holds a JSON list, or one item."""
     if not isinstance(value, str):
         return value
-    from pydantic_core import from_json
-
     return from_json(value) if value.lstrip().startswith('["') or value == "[]" else [value]
 
 
@@ -69,7 +70,9 @@ class Settings(Policy, BaseSettings):
     )
 
     embedder: str = "static"
-    home: Path = Field(default_factory=lambda: user_data_path("anamnesis"))
+    home: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
+        default_factory=lambda: user_data_path("anamnesis")
+    )
     models: dict[str, Policy] = {}
     teams: dict[str, Policy] = {}
 
@@ -85,15 +88,13 @@ class Settings(Policy, BaseSettings):
 
 
 def describe(error: ValidationError, where: str = "") -> str:
-    def one(problem: Mapping[str, Any]) -> str:
-        name = ".".join(map(str, problem["loc"]))
+    problems = []
+    for problem in error.errors():
+        name = ".".join(map(str, problem["loc"])) or "the value"
         if problem["type"] == "extra_forbidden":
-            return f"{name} is not a setting{' here' if name.split('.')[-1] in Settings.model_fields else ''}"
-        source = (
-            f" (from {ENV_PREFIX}{name.upper()})"
-            if not where and f"{ENV_PREFIX}{name.upper()}" in os.environ
-            else ""
-        )
-        return f"{name or 'the value'}{source}: {problem['msg']}"
-
-    return f"Wrong anamnesis setting{where}: " + "; ".join(map(one, error.errors()))
+            problems.append(f"{name} is not a setting that can stand there")
+        elif not where and (variable := ENV_PREFIX + name.upper()) in os.environ:
+            problems.append(f"{name} (from {variable}): {problem['msg']}")
+        else:
+            problems.append(f"{name}: {problem['msg']}")
+    return f"Wrong anamnesis setting{where}: {'; '.join(problems)}"

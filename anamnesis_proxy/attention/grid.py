@@ -28,8 +28,8 @@ class TexGrid:
 
     @property
     def nbytes(self) -> int:
-        arrays = (self._settled, self._recent, self._lengths, *self._unsorted)
-        return sum(array.nbytes for array in arrays)
+        arrays = (self._settled, self._recent, *self._unsorted)
+        return self._lengths.nbytes + sum(array.nbytes for array in arrays)
 
     def add(self, count: int, terms: Bags) -> None:
         """Add `count` documents, numbered on from the last."""
@@ -80,4 +80,4 @@ class TexGrid:
 
 
 def idf(frequency: Ints | int, documents: int) -> Floats:
-    return np.log1p((documents - frequency + 0.5) / (frequency + 0.5))  # type: ignore[no-any-return]
+    return np.log1p((documents - frequency + 0.5) / (frequency + 0.5))

@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+from collections.abc import Callable
 
 from .message import Json
 
@@ -57,7 +58,7 @@ def _document_tokens(data: bytes) -> int:
     return PAGE_TOKENS * len(PdfReader(io.BytesIO(data)).pages)
 
 
-_PRICES = {
+_PRICES: dict[str, Callable[[bytes], int]] = {
     "[image]": _image_tokens,
     "[document]": _document_tokens,
     "[recording]": lambda data: len(data) // RECORDING_BYTES_PER_TOKEN,

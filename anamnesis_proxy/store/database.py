@@ -4,10 +4,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
+from ..errors import UserError
+
 Row = tuple[Any, ...]
 
 
-class StoreError(Exception):
+class StoreError(UserError):
     """The store cannot be used now. The message says why, and holds no stored text."""
 
 

@@ -18,7 +18,7 @@ T = TypeVar("T")
 def open_store(settings: Settings, for_requests: bool = False) -> Database:
     """It connects on first use. A request cannot wait long; a person's write must be durable."""
     patience = REQUEST_PATIENCE if for_requests else COMMAND_PATIENCE
-    return SQLite(settings.home.expanduser() / FILE_NAME, patience, durable=not for_requests)
+    return SQLite(settings.home / FILE_NAME, patience, durable=not for_requests)
 
 
 class Breaker:

@@ -126,9 +126,9 @@ class Archive:
         replies = message.role == "assistant" and history.messages[index - 1].role != "assistant"
         self._turns.append((self._turns[-1] if index else 0) + (replies or message.is_request))
         self._firsts.append(len(self.sources))
-        for call in message.calls:
-            for file in call.changes:
-                self._changes.setdefault(file, []).append((index, call))
+        for change in message.calls:
+            for file in change.changes:
+                self._changes.setdefault(file, []).append((index, change))
 
         text_tokens = history.tokens[index] - sum(part.media_tokens for part in message.parts)
         density = text_tokens / max(sum(len(part.text) for part in message.parts), 1)

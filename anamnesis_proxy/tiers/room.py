@@ -22,7 +22,7 @@ class Profile:
 
     @property
     def binds_thinking(self) -> bool:
-        return not self.model or not all(map(UNBOUND_THINKING.search, self.model.split()))
+        return not UNBOUND_THINKING.search(self.model)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,24 @@
+"""The `anamnesis` command. Each command imports what it needs when it runs, so all start quickly."""
+
+import sys
+
+import typer
+
+from ..errors import UserError
+from . import proxy
+
+app = typer.Typer(
+    help="Working memory for every LLM client behind a LiteLLM proxy.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print local variables, and so users' text
+)
+for group in (proxy,):
+    app.add_typer(group.app)
+
+
+def main() -> None:
+    try:
+        app()
+    except UserError as error:
+        sys.exit(f"anamnesis: {error}")

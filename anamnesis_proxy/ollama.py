@@ -1,0 +1,34 @@
+"""Asks an Ollama server what it has. A server that is not there has nothing."""
+
+import os
+from typing import Any
+
+import httpx
+
+PORT = 11434
+TIMEOUT_SECONDS = 0.5
+
+
+def default_address() -> str:
+    address = os.environ.get("OLLAMA_API_BASE") or os.environ.get("OLLAMA_HOST") or "127.0.0.1"
+    if "://" in address:
+        return address
+    return f"http://{address}" if ":" in address else f"http://{address}:{PORT}"
+
+
+def installed_models(address: str) -> list[str]:
+    return [model["name"] for model in _models(address, "tags")]
+
+
+def loaded_window(address: str, name: str) -> int | None:
+    """The context that the model runs with. Its trained maximum is usually far larger."""
+    loaded = (m for m in _models(address, "ps") if m["name"] in (name, f"{name}:latest"))
+    return next((model.get("context_length") for model in loaded), None)
+
+
+def _models(address: str, listing: str) -> list[dict[str, Any]]:
+    url = f"{address.rstrip('/').removesuffix('/v1')}/api/{listing}"
+    try:
+        return list(httpx.get(url, timeout=TIMEOUT_SECONDS).raise_for_status().json()["models"])
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, KeyError, TypeError):
+        return []

@@ -1,0 +1,110 @@
+"""What the gateway knows of the real models behind a name: their window, cache and count."""
+
+import re
+import sys
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import litellm
+
+from .. import ollama
+from ..dialects.message import Json
+from ..log import Once
+from ..tiers.room import Profile
+from .calibration import Calibration
+
+FRESH_SECONDS, UNKNOWN_SECONDS = 30.0, 2.0
+MOST_MODELS = 2_000  # clients choose the names
+_CACHE_SECONDS = (  # how long an idle prefix may stay cached; the first match holds
+    (re.compile(r"claude"), 300.0),
+    (re.compile(r"gpt-(?:5\.[6-9]|[6-9])"), 1_800.0),
+    (re.compile(r""), 3_600.0),
+)
+
+
+@dataclass(slots=True)
+class Model:
+    """One name that clients ask for."""
+
+    real_names: tuple[str, ...] = ()
+    window: int | None = None
+    stale_at: float = 0.0
+    calibration: Calibration = field(default_factory=Calibration)
+
+    @property
+    def name(self) -> str:
+        """If any of them binds thinking, that one decides."""
+        return max(self.real_names, key=lambda name: Profile(name).binds_thinking)
+
+    def profile(self, body: Json) -> Profile:
+        lifetime = next(seconds for names, seconds in _CACHE_SECONDS if names.search(self.name))
+        takes_context = any(name.startswith("ollama") for name in self.real_names)
+        window = (takes_context and _num_ctx(body)) or self.window
+        return Profile(self.name, window, self.calibration.ratio, lifetime)
+
+
+class Models:
+    def __init__(self, once: Once) -> None:
+        self._once = once
+        self._known: dict[tuple[str, str, bool], Model] = {}
+
+    def find(self, alias: str, team: str, routed: bool) -> Model:
+        """It may ask Ollama, so it does not belong on the event loop."""
+        if len(self._known) > MOST_MODELS:
+            self._known.clear()
+        model = self._known.setdefault((alias, team, routed), Model())
+        if model.stale_at <= time.monotonic():
+            deployments = (routed and _deployments(alias, team)) or [
+                {"litellm_params": {"model": alias}}
+            ]
+            model.real_names = tuple(d["litellm_params"]["model"] for d in deployments)
+            # Any of them may get the request. Ollama forgets an idle model's window; we need not.
+            model.window = min(filter(None, map(_window, deployments)), default=model.window)
+            model.stale_at = time.monotonic() + (FRESH_SECONDS if model.window else UNKNOWN_SECONDS)
+        return model
+
+    def observe(self, model: Model, counted: int, reported: int) -> None:
+        model.calibration.observe(counted, reported)
+        if plateau := model.calibration.plateau:
+            self._once.warn(
+                ("plateau", model.name),
+                "%s reports about %d input tokens however many are sent (%d now), so its server is"
+                " truncating them. Raise its context, or set `window: %d` for it.",
+                *(model.name, plateau, counted, plateau),
+            )
+
+
+def _deployments(alias: str, team: str) -> list[Json]:
+    router = getattr(sys.modules.get("litellm.proxy.proxy_server"), "llm_router", None)
+    return (
+        list(router.get_model_list(model_name=alias, team_id=team or None) or []) if router else []
+    )
+
+
+def _window(deployment: Json) -> int | None:
+    params, info = deployment["litellm_params"], deployment.get("model_info") or {}
+    provider, _, bare_name = params["model"].partition("/")
+    if stated := _num_ctx(params) or _positive(info.get("max_input_tokens")):
+        return stated
+    address = params.get("api_base") or ""
+    if provider.startswith("ollama") or f":{ollama.PORT}" in address:
+        return ollama.loaded_window(address or ollama.default_address(), bare_name)
+    return _positive(listed(info.get("base_model") or params["model"]).get("max_input_tokens"))
+
+
+def listed(name: str) -> Json:
+    """The model's entry in LiteLLM's map. Its own look-up may call the provider."""
+    tails = (name.split("/", cut)[-1] for cut in range(name.count("/") + 1))
+    entries = (litellm.model_cost.get(tail, {}) for tail in tails)
+    return next((entry for entry in entries if entry.get("max_input_tokens")), {})
+
+
+def _num_ctx(holder: Json) -> int | None:
+    holders = (holder, holder.get("options"), holder.get("extra_body"))
+    stated = (_positive(inner.get("num_ctx")) for inner in holders if isinstance(inner, dict))
+    return next(filter(None, stated), None)
+
+
+def _positive(value: Any) -> int | None:
+    return int(value) or None if str(value).isdecimal() else None

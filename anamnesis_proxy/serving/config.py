@@ -1,0 +1,92 @@
+"""The LiteLLM configuration that `serve` runs: the user's own, or one made from what is at hand."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from .. import ollama
+from ..errors import UserError
+
+Config = dict[str, Any]
+CALLBACK = "anamnesis_proxy.plugin.handler"
+STAND_IN = "stand-in"
+PROVIDERS = {  # the variable that holds its key: its name in LiteLLM, and its models' bare names
+    "ANTHROPIC_API_KEY": ("anthropic", ["claude-*"]),
+    "OPENAI_API_KEY": ("openai", ["gpt-*", "o3*", "o4*"]),
+    "GEMINI_API_KEY": ("gemini", ["gemini-*"]),
+    "MISTRAL_API_KEY": ("mistral", ["mistral-*", "codestral-*", "devstral-*"]),
+    "DEEPSEEK_API_KEY": ("deepseek", ["deepseek-*"]),
+    "XAI_API_KEY": ("xai", ["grok-*"]),
+    "GROQ_API_KEY": ("groq", []),
+    "OPENROUTER_API_KEY": ("openrouter", []),
+}
+
+
+def stand_in_config() -> Config:
+    info = {"max_input_tokens": 200_000, "input_cost_per_token": 0, "output_cost_per_token": 0}
+    provider = {
+        "provider": "anamnesis",
+        "custom_handler": "anamnesis_proxy.plugin.stand_in.provider",
+    }
+    return {
+        "model_list": [_model(STAND_IN, f"anamnesis/{STAND_IN}") | {"model_info": info}],
+        "litellm_settings": {"callbacks": [CALLBACK], "custom_provider_map": [provider]},
+    }
+
+
+def discovered_config() -> Config:
+    models = []
+    for variable, (provider, patterns) in PROVIDERS.items():
+        if os.environ.get(variable):
+            models += [_model(pattern, f"{provider}/{pattern}") for pattern in patterns]
+            models.append(_model(f"{provider}/*", f"{provider}/*"))
+    address = ollama.default_address()
+    for name in ollama.installed_models(address):
+        models.append(_model(name.removesuffix(":latest"), f"ollama_chat/{name}", api_base=address))
+    config = stand_in_config()
+    config["model_list"][:0] = models
+    config["litellm_settings"]["drop_params"] = True  # a client may send what its model lacks
+    return config
+
+
+def read_config(path: Path) -> Config:
+    """The user's file, with our callback, in a form that may be saved in another folder."""
+    try:
+        config = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise UserError(f"{path} cannot be read as YAML: {error}") from None
+    if not isinstance(config, dict):
+        raise UserError(f"{path} is not a LiteLLM configuration: it has no model_list.")
+    for section in ("litellm_settings", "general_settings", "callback_settings"):
+        config[section] = config.get(section) or {}
+        if not isinstance(config[section], dict):
+            raise UserError(f"In {path}, {section} must be a mapping.")
+    callbacks = config["litellm_settings"].get("callbacks") or []
+    callbacks = callbacks if isinstance(callbacks, list) else [callbacks]
+    config["litellm_settings"]["callbacks"] = callbacks + [CALLBACK] * (CALLBACK not in callbacks)
+    if isinstance(config.get("include"), list):
+        config["include"] = [str(path.resolve().parent / name) for name in config["include"]]
+    return config
+
+
+def resolved(value: Any) -> Any:
+    """With each `os.environ/NAME` replaced, as LiteLLM will do."""
+    if isinstance(value, dict):
+        return {key: resolved(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [resolved(inner) for inner in value]
+    if isinstance(value, str) and value.startswith("os.environ/"):
+        return os.environ.get(value.removeprefix("os.environ/"))
+    return value
+
+
+def save(config: Config, folder: Path) -> Path:
+    path = folder / "litellm.yaml"
+    path.write_text(yaml.safe_dump(config, sort_keys=False))
+    return path
+
+
+def _model(name: str, model: str, **params: str) -> Config:
+    return {"model_name": name, "litellm_params": {"model": model, **params}}

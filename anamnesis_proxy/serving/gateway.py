@@ -1,0 +1,80 @@
+"""Starts a LiteLLM proxy, waits until it answers, and stops it."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import httpx
+
+from ..errors import UserError
+
+START_SECONDS, STOP_SECONDS = 180, 15
+# The copies that LiteLLM ships, so that starting needs no network.
+OFFLINE = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True"}
+
+
+class Gateway(NamedTuple):
+    url: str
+    process: subprocess.Popen[bytes]
+
+
+def free_port(host: str = "127.0.0.1", port: int = 0) -> int:
+    """That port, or any. LiteLLM would move from a busy one to another without a word."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        with socket.create_server((host, port), family=family) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        raise UserError(f"Cannot listen on {host}:{port} ({error}). Try another --port.") from None
+
+
+@contextmanager
+def running(
+    config: Path,
+    environment: Mapping[str, str],
+    host: str = "127.0.0.1",
+    port: int = 0,
+    workers: int = 1,
+    log: IO[bytes] | None = None,
+) -> Iterator[Gateway]:
+    port = free_port(host, port)
+    command = [
+        *(sys.executable, "-m", "litellm.proxy.proxy_cli", "--config", str(config)),
+        *("--host", host, "--port", str(port), "--num_workers", str(workers)),
+        *("--timeout_worker_healthcheck", "60", "--telemetry", "False"),
+    ]
+    process = subprocess.Popen(
+        command,
+        env=OFFLINE | os.environ | dict(environment),
+        stdin=subprocess.DEVNULL,
+        stdout=log or subprocess.DEVNULL,  # a banner, and a line for each request
+        stderr=log,
+    )
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    gateway = Gateway(str(httpx.URL(scheme="http", host=reachable, port=port)), process)
+    try:
+        _wait_until_live(gateway)
+        yield gateway
+    finally:
+        process.terminate()
+        try:
+            process.wait(STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
+
+
+def _wait_until_live(gateway: Gateway) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    with httpx.Client(trust_env=False) as client:
+        while gateway.process.poll() is None and time.monotonic() < deadline:
+            with suppress(httpx.TransportError):
+                if client.get(f"{gateway.url}/health/liveliness").is_success:
+                    return
+            time.sleep(0.1)
+    raise UserError("The LiteLLM proxy did not start. Its own messages say why.")
