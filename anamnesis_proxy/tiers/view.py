@@ -5,6 +5,7 @@ It holds no text of either, so it can be stored. The ledger stores these classes
 a field may be added with a default, but none may change its meaning.
 """
 
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -25,7 +26,8 @@ class Quote(Struct, frozen=True, array_like=True, gc=False):
     form: Form = Form.PLAIN
 
 
-class Cite(Struct, frozen=True, gc=False):
+@dataclass(frozen=True, slots=True)
+class Cite:
     memo: str
 
 

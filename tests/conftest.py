@@ -1,0 +1,89 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from anamnesis_proxy import Rewriter, Settings
+from anamnesis_proxy.embedding.loader import loader
+
+from .support import provider
+from .support.client import DIALECTS
+from .support.proxy import started
+from .support.upstream import Upstream
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=int(os.environ.get("EXAMPLES", 60)),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _clean_environment():
+    """The developer's own settings and keys play no part. The embedder is fetched once."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in os.environ:
+            if name.startswith(("ANAMNESIS_", "LITELLM_")) or name.endswith("_API_KEY"):
+                patch.delenv(name)
+        loader("static").wait()
+        yield
+
+
+@pytest.fixture
+def embedder():
+    if not loader("static").wait():
+        pytest.skip("the embedding model could not be fetched")
+
+
+@pytest.fixture(params=DIALECTS)
+def dialect(request):
+    return request.param
+
+
+@pytest.fixture
+def rewriter(tmp_path):
+    """Makes rewriters that share one store."""
+
+    def make(**settings):
+        return Rewriter(Settings(**{"home": tmp_path, "budget": 3_000} | settings))
+
+    return make
+
+
+@pytest.fixture
+def send(rewriter):
+    """Rewrites a client's request, which the strict provider must accept without our fallback."""
+
+    def rewrite(client, using=None, **options):
+        result = (using or rewriter()).rewrite(client.body(), **options)
+        provider.check(client.dialect, result.body)
+        assert not result.report.fallback
+        return result
+
+    return rewrite
+
+
+@pytest.fixture(scope="session")
+def _upstream():
+    with Upstream() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def upstream(_upstream):
+    _upstream.reset()
+    yield _upstream
+    assert _upstream.rejections == []
+
+
+@pytest.fixture(scope="session")
+def proxy(tmp_path_factory, _upstream):
+    settings = {"budget": 3_000, "teams": {"research": {"mode": "shadow"}}}
+    toggles = {"ANAMNESIS_TEAM_HELP_DESK_MODE": "off"}
+    with started(tmp_path_factory.mktemp("proxy"), _upstream, settings, toggles) as running:
+        yield running

@@ -1,0 +1,61 @@
+from anamnesis_proxy import Profile
+
+from .support.client import Client
+
+
+def test_off_and_shadow_leave_a_conversation_alone(send, rewriter, dialect):
+    client = Client(dialect).ask("Go.").work(40)
+    off, shadow = (send(client, rewriter(mode=mode, pins=["x"])) for mode in ("off", "shadow"))
+    assert off.body == shadow.body == client.body()
+    assert (off.report.action, off.report.tokens_out) == ("untouched", off.report.tokens_in)
+    assert (shadow.report.action, shadow.report.cause) == ("shadow", "size")
+    assert shadow.report.tokens_out <= 3_000
+
+
+def test_shadow_keeps_rows_of_its_own(send, rewriter):
+    client = Client().ask("Go.").work(40)
+    send(client, rewriter(mode="shadow"))
+    assert send(client.work(1), rewriter(mode="shadow")).report.cause == ""
+    assert send(client, rewriter(mode="off")).body == client.body()
+    assert send(client, rewriter(mode="on")).report.action == "cut"
+
+
+def test_a_rewritten_conversation_drains_and_can_be_switched_on_again(send, rewriter):
+    client = Client("messages").ask("Go.").work(40)
+    last = send(client).body
+    for mode in ["off", "shadow"] * 10:
+        client.call(("Read", {}, "ledger " * 300), after=last)
+        body, report = send(client, rewriter(mode=mode))
+        assert body["messages"] == last["messages"] + client.items[-2:]
+        assert report.action == "drain"
+        last = body
+    assert report.tokens_out > 6_000
+    assert (
+        send(client, rewriter(mode="off"), profile=Profile(window=5_000)).report.tokens_out < 5_000
+    )
+    assert send(client.work(9), rewriter(mode="on")).report.tokens_out <= 3_000
+
+
+def test_a_changed_pin_replaces_the_old_one(send, rewriter):
+    client = Client("messages").ask("Go.")
+    first = send(client, rewriter(pins=["Use tabs."])).body
+    body, report = send(
+        client.say("Yes.", after=first).ask("More."), rewriter(pins=["Use spaces."])
+    )
+    assert (report.action, report.cause) == ("cut", "withdrawn")
+    assert "Use spaces." in str(body)
+    assert "Use tabs." not in str(body)
+
+
+def test_a_large_view_is_cut_when_its_cache_has_expired(send, rewriter):
+    def cause_after(idle, marks):
+        client, worker = (
+            Client(marks=marks, seed=idle + marks).ask("Go.").work(90),
+            rewriter(budget=12_000),
+        )
+        while send(client, worker, now=0).report.tokens_out < 11_000:
+            client.work(1, lines=5)
+        return send(client.work(1, lines=1), worker, now=idle).report.cause
+
+    assert [cause_after(200, False), cause_after(400, False)] == ["", "expired"]
+    assert [cause_after(400, True), cause_after(4_000, True)] == ["", "expired"]

@@ -1,0 +1,222 @@
+"""The product's promises, over generated conversations in all three formats."""
+
+import copy
+import json
+import re
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from anamnesis_proxy import Profile, Rewriter, Settings
+from anamnesis_proxy.embedding.vocabulary import count_tokens
+from anamnesis_proxy.store import opening
+from anamnesis_proxy.store.database import StoreError
+from anamnesis_proxy.store.sqlite import SQLite
+
+from .support import provider
+from .support.client import DIALECTS, Client, code, prose, readable
+
+GROWTH = ["call", "call", "call", "parallel", "huge", "question"]
+EVENTS = ["retry", "branch", "restart", "other worker", "system", "smaller model", "idle"]
+PIN = "Use tabs, not spaces."
+OURS = re.compile(
+    r"</?anamnesis-|\[#\d|…|\[… |\[Earlier|Earlier in this|Work done|Added by|These al"
+)
+
+
+def sessions(steps, **fixed):
+    options = {
+        "dialect": st.sampled_from(DIALECTS),
+        "seed": st.integers(0, 999),
+        "budget": st.sampled_from([1_200, 2_500, 6_000]),
+        "marks": st.booleans(),
+        "thinks": st.booleans(),
+        "manual": st.booleans(),
+        "pins": st.sampled_from([(), (PIN,)]),
+        "steps": st.lists(st.sampled_from(steps), min_size=10, max_size=40),
+    }
+    return st.builds(Session, **options | {name: st.just(value) for name, value in fixed.items()})
+
+
+class Session:
+    """Plays a conversation, and gives each exchange: what the client sent, and our result."""
+
+    def __init__(self, dialect, seed, budget, marks, thinks, manual, pins, steps):
+        self.thinks, self.steps = thinks, steps
+        self.client = Client(dialect, seed, marks=marks)
+        if manual and thinks:
+            self.client.model = "claude-sonnet-4-5"
+            self.client.extra = {"thinking": {"type": "enabled", "budget_tokens": 1024}}
+        self.settings = {"budget": budget, "pins": pins}
+        self.window, self.now, self.store_is_down = None, 0, False
+
+    def __repr__(self):
+        return f"Session({vars(self.client) | vars(self) | {'items': '…', 'chance': '…'}})"
+
+    def play(self):
+        real_run = SQLite.run
+
+        def run(database, *arguments):
+            if self.store_is_down:
+                raise StoreError("down")
+            return real_run(database, *arguments)
+
+        with (
+            tempfile.TemporaryDirectory() as home,
+            patch.object(SQLite, "run", run),
+            patch.object(opening, "REST_SECONDS", 0),
+        ):
+            self.home = Path(home)
+            self.workers = [self.start(), self.start()]
+            self.client.ask("Tidy the ledger module.")
+            self.points = []
+            for step in ["retry", *self.steps]:
+                if self.take(step):
+                    self.body, self.now = self.client.body(), self.now + 10
+                    profile = Profile(self.client.model, self.window)
+                    self.result = self.workers[0].rewrite(self.body, now=self.now, profile=profile)
+                    self.points.append((len(self.client.items), self.result.body))
+                    assert self.result.report.fallback != "error"
+                    yield step, self.body, self.result
+
+    def start(self):
+        return Rewriter(Settings(home=self.home, **self.settings))
+
+    def take(self, step):
+        """True if the step ends in a request."""
+        client, chance = self.client, self.client.chance
+        if step == "branch":
+            del self.points[chance.randrange(len(self.points)) + 1 :]
+            del client.items[self.points[-1][0] :]
+        after = self.points[-1][1] if self.thinks and self.points else None
+        if step in ("question", "branch"):
+            client.say(prose(chance, 30), after).ask(prose(chance, 12))
+        elif step in GROWTH:
+            sizes = {"call": [20], "parallel": [5, 30, 12], "huge": [900]}[step]
+            reads = [
+                ("Read", {"path": f"f{chance.randrange(9)}.py"}, code(chance, n)) for n in sizes
+            ]
+            client.call(*reads, after=after, text=chance.choice(["", prose(chance, 8)]))
+        elif step == "restart":
+            self.workers[0] = self.start()
+        elif step == "other worker":
+            self.workers.reverse()
+        elif step == "system":
+            client.system = prose(chance, 20)
+        elif step == "smaller model":
+            self.window = 1_500
+        elif step == "idle":
+            self.now += 4_000
+        elif step == "outage":
+            self.store_is_down = not self.store_is_down
+        return step in (*GROWTH, "retry", "branch")
+
+
+def accepted(dialect, body):
+    try:
+        provider.check(dialect, body)
+    except provider.RejectedError:
+        return False
+    return True
+
+
+def size(body):
+    """Counted apart from the product: the texts that a model reads."""
+
+    def texts(value, key=""):
+        if isinstance(value, str):
+            return (
+                [value]
+                if key in ("content", "text", "output", "arguments", "system", "instructions")
+                else []
+            )
+        if isinstance(value, dict):
+            if value.get("type") == "tool_use":
+                return [json.dumps(value["input"])]
+            return [text for name, inner in value.items() for text in texts(inner, name)]
+        return [t for item in value for t in texts(item, key)] if isinstance(value, list) else []
+
+    return sum(map(count_tokens, texts(body)))
+
+
+@given(sessions(GROWTH * 2 + EVENTS + ["outage"]))
+def test_the_provider_accepts_every_rewrite(session):
+    for step, body, result in session.play():
+        if session.store_is_down and step == "retry" and len(session.points) > 1:
+            return  # which of two unrecorded attempts a reply follows cannot be known
+        if result.body == body and not accepted(session.client.dialect, body):
+            assert "system" in session.steps  # the client broke its own thinking
+            return
+        provider.check(session.client.dialect, result.body)
+
+
+@given(sessions(GROWTH * 2 + EVENTS + ["outage"]))
+def test_every_request_fits_and_keeps_what_is_never_cut(session):
+    for _, body, result in session.play():
+        limit = min(session.settings["budget"], session.window or 10**9)
+        assert size(result.body) <= result.report.tokens_out <= limit
+        assert not result.report.overrun
+        text = readable(result.body)
+        requests = [i for i in session.client.items if isinstance(i.get("content"), str)]
+        assert [i for i in requests if i["role"] == "user"][-1]["content"] in text
+        assert session.client.system in text
+        assert all(pin in text for pin in session.settings["pins"])
+        assert body == session.client.body()
+
+
+@given(sessions(GROWTH + EVENTS[:5] + ["outage", "idle"], budget=500_000, pins=()))
+def test_a_history_that_fits_is_untouched(session):
+    for _, body, result in session.play():
+        assert result.body is body
+        assert result.report.action == "untouched"
+
+
+@given(sessions(GROWTH * 2 + ["retry", "restart", "other worker", "idle"]))
+def test_between_cuts_each_request_extends_the_last(session):
+    last = []
+    for _, _, result in session.play():
+        sent = provider.prompt(provider.history(result.body))
+        if result.report.action != "cut":
+            assert sent[: len(last)] == last
+        assert result.report.cause != "thinking"
+        last = sent
+
+
+@given(sessions(GROWTH + EVENTS, pins=()))
+def test_every_line_is_the_originals_own_or_marked_as_ours(session):
+    for _, body, result in session.play():
+        original = set(readable(body).splitlines()) | {"", "text", "input_text"}
+        for line in readable(result.body).splitlines():
+            assert line in original or OURS.match(line)
+
+
+@given(sessions(GROWTH + EVENTS))
+def test_no_conversation_text_reaches_the_disk(session):
+    for _, body, _ in session.play():
+        stored = b"".join(path.read_bytes() for path in session.home.iterdir())
+        lines = [line for line in readable(body).splitlines() if len(line) > 20]
+        assert stored
+        assert not any(line[:20].encode() in stored for line in lines[-20:] + lines[:5])
+
+
+@given(sessions(GROWTH + ["branch"]))
+def test_a_conversation_that_is_read_again_gives_the_same_result(session):
+    again = copy.deepcopy(session)
+    again.steps = [taken for step in session.steps for taken in ("restart", step)]
+    session.thinks = again.thinks = False  # signatures are random
+    results = [[result.body for _, _, result in each.play()] for each in (session, again)]
+    assert results[0] == results[1]
+
+
+@given(sessions(GROWTH))
+def test_one_owners_views_are_never_anothers(session):
+    for _, body, _ in session.play():
+        stranger = session.start().rewrite(body, team="other", now=session.now).body
+        with tempfile.TemporaryDirectory() as empty:
+            alone = Rewriter(Settings(home=empty, **session.settings)).rewrite(body).body
+        assert stranger == alone
+        with SQLite(session.home / opening.FILE_NAME, 1, durable=False)._connected() as store:
+            store.execute("DELETE FROM views WHERE owner = 'team:other'")

@@ -1,0 +1,169 @@
+"""Through a real proxy with the official clients, judged by the first request upstream."""
+
+import json
+import threading
+
+import httpx
+import pytest
+
+from .support import provider
+from .support.client import Client, prose, readable
+from .support.proxy import ADMIN, MODELS, ROUTES, eventually, key_with
+
+
+def client_for(route, **options):
+    dialect = "messages" if route == "passthrough" else route
+    return Client(dialect, **{"model": MODELS.get(route, "claude-opus-5-5")} | options)
+
+
+def tokens_out(response):
+    return int(response.headers["x-anamnesis-tokens-out"])
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("route", ROUTES)
+def test_p06_every_route_is_rewritten(proxy, upstream, route, stream):
+    client = (
+        client_for(route, seed=stream).ask(f"The {route} vault code is quokka-7.").say("Noted.")
+    )
+    client.ask("Work.").work(60).say("Done.").ask("What is the vault code?")
+    response = proxy.request(route, client.body(), stream=stream)
+    answer = list(response.parse()) if stream else response.parse()
+    assert "Done." in str(answer)
+    (sent,) = upstream.bodies
+    assert "quokka-7" in readable(sent)
+    assert len(provider.history(sent)) < 20
+    assert response.headers["x-anamnesis-action"] == "cut"
+    assert tokens_out(response) <= 3_000 < int(response.headers["x-anamnesis-tokens-in"])
+    assert response.headers["x-anamnesis-request-id"]
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_stream_stays_live(proxy, upstream, route):
+    heard, was_live = threading.Event(), []
+    upstream.mid_stream = lambda: was_live.append(heard.wait(10))
+    for event in proxy.request(
+        route, client_for(route).ask("Go.").work(40).body(), stream=True
+    ).parse():
+        if "Done." in str(event):
+            heard.set()
+    assert was_live == [True]
+
+
+@pytest.mark.parametrize("route", ["messages", "passthrough"])
+def test_bound_thinking_survives_several_cuts(proxy, upstream, route):
+    client = client_for(route, marks=True, thinking={"type": "adaptive"}).ask(f"Go {route}.")
+    actions = []
+    for _ in range(30):
+        response = proxy.request(route, client.body())
+        actions.append(response.headers["x-anamnesis-action"])
+        client.work(1).items[-2]["content"].insert(0, response.parse().content[0].to_dict())
+    assert len(upstream.bodies) == 30
+    assert 2 <= actions.count("cut") <= 10
+    assert any(provider.thoughts(m) for body in upstream.bodies[-3:] for m in body["messages"])
+
+
+@pytest.mark.parametrize(
+    ("route", "model"),
+    [("messages", "gpt-4o"), ("chat", "claude-opus-5-5"), ("responses", "claude-opus-5-5")],
+)
+def test_a_translated_route_is_rewritten_once(proxy, upstream, route, model):
+    proxy.request(route, client_for(route, model=model).ask("Translate.").work(60).body())
+    assert readable(upstream.bodies[0]).count("<anamnesis-history>") == 1
+
+
+def test_other_call_types_pass_untouched(proxy, upstream):
+    texts = [prose(Client().chance, 3_000)] * 3
+    headers = {"authorization": f"Bearer {ADMIN}"}
+    body = {"model": "embedder", "input": texts}
+    response = httpx.post(f"{proxy.url}/v1/embeddings", json=body, headers=headers)
+    assert upstream.bodies[0]["input"] == texts
+    assert "x-anamnesis-action" not in response.headers
+
+
+@pytest.mark.parametrize(
+    "messages", ["hi", [None, 3], [{"content": "x"}], [{"role": "user", "content": 7}]]
+)
+def test_a_malformed_body_is_left_to_the_gateway(rewriter, messages):
+    body = {"model": "m", "messages": messages}
+    result = rewriter().rewrite(body)
+    assert result.body is body
+    assert (result.report.action, result.report.fallback) == ("passed", "")
+
+
+def test_guardrails_run_first(proxy, upstream):
+    """Unmasked, the two histories would differ, and the second would be a cut of its own."""
+    actions = []
+    for secret in ("hunter2", "[masked]"):
+        client = client_for("chat").ask(f"My password is {secret}").work(40)
+        actions.append(proxy.request("chat", client.body()).headers["x-anamnesis-action"])
+    assert actions == ["cut", "append"]
+    assert "hunter2" not in readable(upstream.bodies)
+
+
+@pytest.mark.parametrize("route", ["chat", "messages", "responses"])
+def test_savings_reach_the_gateways_spend_log(proxy, upstream, route):
+    response = proxy.request(route, client_for(route).ask(f"Save {route}.").work(47).body())
+    before, after = int(response.headers["x-anamnesis-tokens-in"]), tokens_out(response)
+    saved = {"tokens_before": before, "tokens_after": after, "tokens_saved": before - after}
+    line, log = json.dumps(saved | {"source": "anamnesis"}), proxy.folder / "savings"
+    assert eventually(lambda: log.exists() and line in log.read_text())
+
+
+def test_a_group_has_its_smallest_window(proxy, upstream):
+    client = client_for("chat", model="mixed").ask("Go.").work(60)
+    assert tokens_out(proxy.request("chat", client.body(), key_with(budget=None))) <= 3_000
+
+
+@pytest.mark.parametrize(("reply", "most"), [(2_000, 30_000), (16_000, 28_000)])
+def test_a_large_fixed_prompt_in_a_small_window(proxy, upstream, reply, most):
+    client = client_for("chat", model="small", max_tokens=reply).ask("Go on.").work(90)
+    client.system = "word " * 24_000
+    upstream.usage = lambda tokens: 0
+    for _ in range(2):
+        assert (
+            tokens_out(proxy.request("chat", client.work(1).body(), key_with(budget=None)))
+            <= most + 5
+        )
+    assert client.items[-1]["content"] in readable(upstream.bodies[-1])
+    assert proxy.log.count("has a window of 32000 tokens") == (reply == 16_000)
+
+
+def test_an_unknown_window_is_logged_once(proxy, upstream):
+    for _ in range(2):
+        proxy.request("chat", client_for("chat", model="unlisted").ask("Hi.").body())
+    assert proxy.log.count("The window of openai/unlisted is unknown") == 1
+
+
+def test_the_count_is_corrected_by_the_reported_usage(proxy, upstream):
+    reported = []
+    upstream.usage = lambda tokens: reported.append(tokens * 3 // 2) or reported[-1]
+    client = client_for("chat", model="wordy").ask("Go.")
+    for _ in range(25):
+        response = proxy.request("chat", client.chatter(2).body())
+    assert max(reported[5:]) <= 3_100
+    assert tokens_out(response) == pytest.approx(reported[-1], rel=0.1)
+
+
+def test_usage_that_plateaus_is_reported_as_truncation(proxy, upstream):
+    upstream.usage = lambda tokens: min(tokens, 1_000)
+    client = client_for("chat", model="truncating").ask("Go.")
+    for _ in range(20):
+        response = proxy.request("chat", client.chatter(2).body())
+    assert int(response.headers["x-anamnesis-tokens-in"]) > 3_000
+    assert eventually(lambda: proxy.log.count("so its server is truncating") == 1)
+
+
+def test_p14_a_small_request_passes_a_large_one(proxy, upstream):
+    large = client_for("chat").ask("A large one.").work(4_000).body()
+    headers = {"authorization": f"Bearer {ADMIN}"}
+    sender = threading.Thread(
+        target=httpx.post,
+        args=(f"{proxy.url}/v1/chat/completions",),
+        kwargs={"json": large, "headers": headers, "timeout": 120},
+    )
+    sender.start()
+    while sender.is_alive():
+        proxy.request("chat", client_for("chat").ask("A small one.").body())
+    order = ["A large one." in readable(body) for body in upstream.bodies]
+    assert order.index(True) >= 4

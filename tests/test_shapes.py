@@ -1,0 +1,100 @@
+"""Shapes that providers are particular about."""
+
+import base64
+import io
+
+from pypdf import PdfWriter
+
+from anamnesis_proxy import Profile
+
+from .support.client import Client, code, readable
+
+
+def test_unknown_fields_and_blocks_pass_unchanged(send):
+    novel = {"type": "hologram", "depth": [1, 2]}
+    client = Client("messages", novelty=7).ask("Go.").work(40).say("Done.")
+    body = send(client.ask([novel, {"type": "text", "text": "And this?"}])).body
+    assert body["novelty"] == 7
+    assert body["messages"][-1] == client.items[-1]
+
+
+def test_a_running_server_tool_gets_bare_results_and_keeps_its_call(send, rewriter):
+    client, worker = Client("messages").ask("Go.").work(40), rewriter()
+    send(client, worker)
+    client.call(("Read", {}, "ok"))
+    client.items[-2]["content"].append(
+        {"type": "server_tool_use", "id": "srv", "name": "web_fetch"}
+    )
+    assert send(client, rewriter(pins=["New."])).body["messages"][-1] == client.items[-1]
+    client.call(("Read", {}, code(client.chance, 600)))
+    client.items[-2]["content"].insert(0, {"type": "web_fetch_tool_result", "tool_use_id": "srv"})
+    assert client.items[-4] in send(client, worker).body["messages"]
+
+
+def test_the_providers_compaction_stays_whole(send):
+    client = Client("responses").ask("Go.")
+    client.items.append({"type": "compaction", "encrypted_content": "gAAA" * 50})
+    body, report = send(client.ask("Go on.").work(60))
+    assert body["input"][:2] == client.items[:2]
+    assert report.tokens_out <= 3_000
+
+
+def test_what_precedes_claudes_compaction_block_is_free(send):
+    client = Client("messages").ask("Go.").work(60).say("Done.")
+    client.items[-1]["content"].insert(0, {"type": "compaction", "content": "A summary."})
+    assert send(client.ask("Next.")).report.action == "untouched"
+
+
+def test_a_late_system_message_stays_in_its_place(send):
+    client = Client("messages").ask("Go.").work(60)
+    client.items.append({"role": "system", "content": "A reminder."})
+    assert send(client).body["messages"][-2:] == client.items[-2:]
+
+
+def test_other_providers_reasoning_and_signed_ids_are_kept(send):
+    client = Client(model="deepseek-gemini").ask("Go.").work(60)
+    for reply, result in zip(client.items[1::2], client.items[2::2], strict=True):
+        result["tool_call_id"] = reply["tool_calls"][0]["id"] = (
+            f"{result['tool_call_id']}__thought__x"
+        )
+        reply["reasoning_content"] = "Hm."
+    assert send(client).body["messages"][-4:] == client.items[-4:]
+
+
+def test_a_clients_tool_output_in_a_user_message_is_not_the_request(send):
+    client = Client().ask("<task>\nRename the queue.\n</task>")
+    for lines in [30] * 30 + [900]:
+        texts = ["[read_file for 'a.py'] Result:", code(client.chance, lines)]
+        client.say("<read_file>a.py</read_file>").ask([{"type": "text", "text": t} for t in texts])
+    body, report = send(client)
+    assert body["messages"][1]["content"].startswith("<task>\nRename the queue.")
+    assert not report.overrun
+
+
+def test_tools_documents_and_hidden_reasoning_are_counted(send, rewriter):
+    def counted(client):
+        return send(client, rewriter(budget=None)).report.tokens_in
+
+    tool = {"name": "t", "description": "word " * 1_000, "input_schema": {}}
+    assert 1_000 < counted(Client("messages", tools=[tool]).ask("Hi.")) < 1_100
+    assert counted(Client("messages", tools=[tool | {"defer_loading": True}]).ask("Hi.")) < 50
+
+    writer, file = PdfWriter(), io.BytesIO()
+    for _ in range(3):
+        writer.add_blank_page(100, 100)
+    writer.write(file)
+    source = {"type": "base64", "data": base64.b64encode(file.getvalue()).decode()}
+    assert 9_000 < counted(Client("messages").ask([{"type": "document", "source": source}])) < 9_100
+
+    client = Client("responses").ask("Hi.")
+    client.say("Hello.", after=client.body()).ask("Bye.").items[1]["encrypted_content"] = (
+        "A" * 5_000
+    )
+    assert 1_000 < counted(client) < 1_100
+
+
+def test_what_is_never_cut_may_overrun_and_the_report_says_so(send):
+    client = Client().ask("Go.").work(30).say("Done.").ask("word " * 5_000)
+    body, report = send(client, profile=Profile(window=4_000))
+    assert "word " * 5_000 in readable(body)
+    assert 2_000 < report.overrun < 2_300
