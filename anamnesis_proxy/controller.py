@@ -14,6 +14,7 @@ from .embedding.vocabulary import count_tokens
 
 Status = Literal["active", "deprecated", "cancelled"]
 STUB_CHARS = 80
+SALIENCE, FADE = 4.0, 2.5  # at the default rate, Warm after 6 turns and Cold after 36
 
 
 @dataclass(slots=True)
@@ -42,7 +43,7 @@ class AnamnesisController:
         self.dim = dim
         self.blocks: dict[str, Block] = {}
         # A block is Active when it is added, and its neighbours have nothing to do with it.
-        weights = Weights(decay_rate=decay_rate, recency=1.3, neighbours=0)
+        weights = Weights(decay_rate=decay_rate, fade=FADE, meaning=2.0, neighbours=0)
         self._attention = Attention(dim, weights)
         self._turn = 0
 
@@ -95,7 +96,7 @@ class AnamnesisController:
             raise ValueError(
                 f"A vector must be {self.dim} finite numbers; its shape is {values.shape}."
             )
-        self._attention.add([text], self._turn, [1.0], [0], _Given(self.dim, values))
+        self._attention.add([text], self._turn, [1.0], [SALIENCE], [0], _Given(self.dim, values))
         return len(self._attention) - 1
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from .attention.field import Weights
 from .dialects.message import digest
 from .dialects.request import Request
-from .store.ledger import Entry
+from .store.ledger import Sent
 from .tiers.history import MESSAGE_TOKENS, Counter, History, read, snapshot
 from .tiers.planner import Planner
 
@@ -27,7 +27,7 @@ class Conversation:
     def __init__(self, history: History, weights: Weights) -> None:
         self.history = history
         self.planner = Planner(history, weights)
-        self.entries: list[Entry] = []  # the latest, which also serve while the store is down
+        self.entries: list[Sent] = []  # the latest, which also serve while the store is down
         self.frame_tokens = 0
         self.frame_hash = b""
         self._frame: list[Any] = []
@@ -49,10 +49,10 @@ class Conversation:
                 self.frame_tokens = sum(self.history.count(t) + MESSAGE_TOKENS for t in texts)
             self._frame, self.frame_hash = snapshot(frame), frame_hash
 
-    def latest(self, shadow: bool) -> Entry | None:
+    def latest(self, shadow: bool) -> Sent | None:
         return next((entry for entry in reversed(self.entries) if entry.shadow == shadow), None)
 
-    def remember(self, entry: Entry) -> None:
+    def remember(self, entry: Sent) -> None:
         if entry is not self.latest(entry.shadow):
             self.entries = [*self.entries[1 - REMEMBERED_ENTRIES :], entry]
 

@@ -3,27 +3,31 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from .attention.field import Weights
 from .caller import Caller
 from .conversations import Conversation, Conversations
-from .dialects.message import Json, MalformedError, digest
+from .dialects.message import Json, MalformedError
 from .dialects.request import Request
 from .embedding.loader import loader
+from .embedding.static import StaticEmbedder
 from .embedding.vocabulary import count_tokens
 from .log import Once
+from .memory.library import Library
+from .memory.recollection import Recollection, Recollections
 from .policies import Policies
 from .report import Report, tiers_of
 from .settings import Policy, Settings
 from .store.database import StoreError
-from .store.ledger import Entry, Ledger
+from .store.entries import Scope
+from .store.ledger import Ledger, Sent
 from .store.opening import Breaker, open_store
 from .tiers.cut import Terms
 from .tiers.layout import lay_out, tokens_of
 from .tiers.planner import Decision, Previous
 from .tiers.room import UNLIMITED, Profile, room_for
-from .tiers.script import defused
 from .tiers.view import Memo, View
 
 COMMIT_ATTEMPTS = 3
@@ -57,6 +61,7 @@ class Rewriter:
         self._database = open_store(self.settings, for_requests=True)
         self._ledger = Ledger(self._database)
         self._breaker = Breaker(self.once, "Requests go on, with what this process remembers")
+        self._recollections = Recollections(Library(self.settings, self._database), self._breaker)
 
     def ready(self, timeout: float | None = None) -> bool:
         """Wait until the embedder has loaded or failed, and say whether there is one."""
@@ -114,18 +119,17 @@ class Rewriter:
         return Result(job.request.body, report)
 
     def _advance(
-        self, job: Job, last: Entry | None, shadow: bool, drains: bool
+        self, job: Job, last: Sent | None, shadow: bool, drains: bool
     ) -> tuple[View, Json]:
         """Plan the next view, and record it. If another worker was first, follow that one."""
         conversation, history = job.conversation, job.conversation.history
-        terms = self._terms(job, drains)
-        memos = {pin.id: pin.text for pin in terms.pins}
         for _ in range(COMMIT_ATTEMPTS):
-            previous = _previous(job, last, memos)
+            memory = self._recollection(job, last)
+            terms, memos = self._terms(job, memory.pins, drains), memory.texts
+            previous = _previous(job, last, memory)
+            offer = None if drains else partial(memory.offer, usual_room=terms.room.usual)
             try:
-                decision = conversation.planner.plan(
-                    previous, terms, None if drains else lambda _: []
-                )
+                decision = conversation.planner.plan(previous, terms, offer)
                 sent = lay_out(decision.view, history, job.request.history, memos)
             except Exception as error:
                 self.once.failure(error, "the request kept its last view, or its recent turns")
@@ -138,7 +142,18 @@ class Rewriter:
         self._describe(job, previous, decision, terms)
         return decision.view, job.request.with_history(sent)
 
-    def _terms(self, job: Job, drains: bool) -> Terms:
+    def _recollection(self, job: Job, last: Sent | None) -> Recollection:
+        scope, embedder = Scope(job.caller.owner, job.policy.project), self._loader.embedder
+        return Recollection(
+            self._recollections,
+            scope,
+            job.policy,
+            job.conversation.history,
+            last.view if last else View(),
+            embedder if isinstance(embedder, StaticEmbedder) else None,
+        )
+
+    def _terms(self, job: Job, pins: list[Memo], drains: bool) -> Terms:
         policy, profile, frame = job.policy, job.profile, job.conversation.frame_tokens
         budget = UNLIMITED if drains else policy.budget
         room = room_for(job.conversation.history, frame, budget, profile, job.request.reply_limit)
@@ -150,10 +165,9 @@ class Rewriter:
                 " Ollama), give the client fewer tools, or lower its max_tokens.",
                 *(profile.model, profile.window, frame * profile.ratio, room.reply, room.limit),
             )
-        pins = [Memo(f"pin:{digest(p).hex()}", f"- {defused(p)}\n", True) for p in policy.pins]
         return Terms(room, profile, job.request.thinking_leads, pins, policy.protected_tools)
 
-    def _latest(self, job: Job, shadow: bool) -> Entry | None:
+    def _latest(self, job: Job, shadow: bool) -> Sent | None:
         known, hashes = job.conversation.latest(shadow), job.conversation.history.hashes
         try:
             owner = job.caller.owner
@@ -162,9 +176,9 @@ class Rewriter:
             job.report.fallback = "store"
             return known
 
-    def _commit(self, job: Job, view: View, last: Entry | None, shadow: bool) -> bool:
+    def _commit(self, job: Job, view: View, last: Sent | None, shadow: bool) -> bool:
         history = job.conversation.history
-        entry = Entry(view, len(history), job.now, _frame(job), shadow)
+        entry = Sent(view, len(history), job.now, _frame(job), shadow)
         if last and last.length == entry.length:
             if (last.view, last.frame) == (view, entry.frame) and not _is_stale_opening(job, last):
                 entry = last
@@ -200,17 +214,21 @@ class Rewriter:
         report.tiers = tiers_of(view, history, frame, sent, ratio)
 
 
-def _previous(job: Job, last: Entry | None, memos: dict[str, str]) -> Previous:
+def _previous(job: Job, last: Sent | None, memory: Recollection) -> Previous:
     if last is None or _is_stale_opening(job, last):
-        return Previous()
-    is_retry = last.length == len(job.conversation.history)
+        # Unable to look, we cannot rule out that another worker has added memory to it.
+        return Previous(certain=memory.is_empty or not job.report.fallback)
+    history = job.conversation.history
+    is_retry = last.length == len(history)
     reframed = last.view.alters and last.frame != _frame(job)
+    # An opening that is sent again is most often a new conversation, so it gets today's memory.
+    is_outdated = is_retry and not history.unanswered() and memory.outdates_view()
     return Previous(
         last.view,
         last.length,
         certain=not reframed and (is_retry or not last.contested),
         expired=_has_expired(job, last),
-        withdrawn=any(memo not in memos for memo in last.view.memos),
+        withdrawn=is_outdated or any(memo not in memory.texts for memo in last.view.memos),
     )
 
 
@@ -219,11 +237,11 @@ def _frame(job: Job) -> bytes:
     return job.conversation.frame_hash + bytes([job.profile.binds_thinking])
 
 
-def _has_expired(job: Job, last: Entry) -> bool:
+def _has_expired(job: Job, last: Sent) -> bool:
     idle = job.now - last.sent_at
     return idle > job.profile.cache_seconds and idle > job.request.marked_seconds()
 
 
-def _is_stale_opening(job: Job, last: Entry) -> bool:
+def _is_stale_opening(job: Job, last: Sent) -> bool:
     """Many conversations open alike, so an old view of an opening alone is another's."""
     return _has_expired(job, last) and not job.conversation.history.unanswered()

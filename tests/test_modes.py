@@ -42,7 +42,7 @@ def test_a_changed_pin_replaces_the_old_one(send, rewriter):
     body, report = send(
         client.say("Yes.", after=first).ask("More."), rewriter(pins=["Use spaces."])
     )
-    assert (report.action, report.cause) == ("cut", "withdrawn")
+    assert (report.action, report.cause) == ("cut", "memory")
     assert "Use spaces." in str(body)
     assert "Use tabs." not in str(body)
 

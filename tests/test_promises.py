@@ -202,7 +202,7 @@ def test_no_conversation_text_reaches_the_disk(session):
         assert not any(line[:20].encode() in stored for line in lines[-20:] + lines[:5])
 
 
-@given(sessions(GROWTH + ["branch"]))
+@given(sessions([*GROWTH, "branch"]))
 def test_a_conversation_that_is_read_again_gives_the_same_result(session):
     again = copy.deepcopy(session)
     again.steps = [taken for step in session.steps for taken in ("restart", step)]
@@ -218,5 +218,5 @@ def test_one_owners_views_are_never_anothers(session):
         with tempfile.TemporaryDirectory() as empty:
             alone = Rewriter(Settings(home=empty, **session.settings)).rewrite(body).body
         assert stranger == alone
-        with SQLite(session.home / opening.FILE_NAME, 1, durable=False)._connected() as store:
+        with SQLite(session.home / opening.FILE_NAME, 1, durable=False) as store:
             store.execute("DELETE FROM views WHERE owner = 'team:other'")

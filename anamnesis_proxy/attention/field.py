@@ -1,8 +1,11 @@
-"""Each span's intensity, from 0 to 1.
+"""Each span's intensity, from 0 to 1. Its odds are a sum:
 
-It rises with the span's match to the newest turn and to the two anchors, with its neighbours'
-match, and when its subject is mentioned again. It decays with each turn. Nothing here depends on
-when or how often it was computed, so a history that is indexed again scores the same.
+    presence × (1 + anchors) × (1 + mentions)  +  match, if a person has just asked something
+
+Presence starts at the span's salience and decays with each turn. The anchors are moving averages
+of the turns, a quick one and a slow one. Mentions are those of the span's subject, such as its
+file. Nothing depends on when or how often this was computed, so a history that is indexed again
+scores the same.
 """
 
 from collections.abc import Sequence
@@ -20,7 +23,23 @@ ACTIVE, WARM = 0.7, 0.3
 MICRO_ALPHA, MACRO_ALPHA = 0.35, 0.03
 MICRO_SHARE, MACRO_SHARE = 0.6, 0.4
 MICRO_TURNS = 6  # after these, the micro anchor has kept under a tenth of a turn
+STRONGEST_WORDS = 3.0  # a long message matches no better than three rare words do
+SHARPNESS = 1.5  # one good match is worth more than two fair ones
+NEIGHBOURS = np.array([0.2, 0.3, 0, 0.5, 0.2])  # the third is the span itself; answers follow
+TOPIC = np.pad(NEIGHBOURS, 5) + 0.1
+ANCHOR_COSINE = 4.0  # puts a cosine on the scale of a match by words
+MENTION_DECAY = 0.05
 BATCH = 512
+# A turn that has only these names nothing, and leans on the anchors.
+FILLERS = frozenset(
+    bags(
+        [
+            "again ahead another back continue else fine first get go good great keep know last let more"
+            " next no now ok okay one other please rest right same second sure tell thanks thing third"
+            " try well yes"
+        ]
+    ).keys.tolist()
+)
 
 
 class Embedder(Protocol):
@@ -32,19 +51,17 @@ class Embedder(Protocol):
 
 @dataclass(frozen=True)
 class Weights:
-    """How much each signal adds. Intensity is 1 - exp(-sum), so 1.2 in all makes a span Active."""
+    """How much each part of the score counts. Zero switches it off."""
 
     words: float = 0.5
     meaning: float = 1.0
-    anchors: float = 0.3
     neighbours: float = 1.0
-    mentions: float = 0.6
-    recency: float = 0.3
-    decay_rate: float = 0.04
-    subject_decay: float = 0.15
-    words_anchor: float = 1.0
-    cap: float = 3.0
-    topic: float = 0.5
+    named_subject: float = 0.5
+    micro: float = 1.0
+    macro: float = 1.0
+    mentions: float = 2.0
+    decay_rate: float = 0.3
+    fade: float = 0.6  # presence falls as (1 + decay_rate × age) to this power
 
 
 class Attention:
@@ -53,6 +70,7 @@ class Attention:
         self.grid = TexGrid()
         self._turns = Column(np.int32)
         self._voices = Column(np.float32)
+        self._saliences = Column(np.float32)
         self._subjects = Column(np.int32)
         self._vectors = Column(np.float32, dim)
         self._subject_numbers = {0: 0}
@@ -73,8 +91,9 @@ class Attention:
     def add(
         self,
         texts: Sequence[str],
-        turn: int,
+        turns: ArrayLike,
         voices: ArrayLike,
+        saliences: ArrayLike,
         subjects: Sequence[int],
         embedder: Embedder | None,
     ) -> None:
@@ -86,82 +105,88 @@ class Attention:
             self._vectors.extend(len(batch), embedder.embed(batch, terms) if embedder else 0)
         numbers = self._subject_numbers
         self._subjects.extend(len(texts), [numbers.setdefault(s, len(numbers)) for s in subjects])
-        self._turns.extend(len(texts), turn)
+        self._turns.extend(len(texts), turns)
         self._voices.extend(len(texts), voices)
+        self._saliences.extend(len(texts), saliences)
 
     def truncate(self, count: int) -> None:
-        for column in (self.grid, self._turns, self._voices, self._subjects, self._vectors):
+        for column in (
+            self.grid,
+            self._turns,
+            self._voices,
+            self._saliences,
+            self._subjects,
+            self._vectors,
+        ):
             column.truncate(count)
 
-    def intensity(self) -> Floats:
+    def intensity(self, asked: bool = True) -> Floats:
         weights, ages = self.weights, self.ages
-        newest = int(self._turns.values.searchsorted(self._turns.values[-1]))
-        words, vagueness = self._match_words(ages, newest)
-        meaning, anchors = self._match_meaning(ages, newest)
-        match = weights.words * words + weights.meaning * meaning
-        match[newest:] = 0  # or the turns before it would be its neighbours' gain
-        total = (
-            self._spread(match)
-            + weights.anchors * (1 + vagueness) * anchors
-            + weights.mentions * self._mentions(ages)
-            + weights.recency * np.exp(-weights.decay_rate * ages)
-        )
+        cosines = self._cosines(ages)
+        anchors = self._anchors(ages, cosines)
+        presence = self._saliences.values * (1 + weights.decay_rate * ages) ** -weights.fade
+        odds = presence * (1 + anchors) * (1 + weights.mentions * self._mentions(ages))
+        if asked:
+            odds += self._match(ages, cosines, anchors)
         # Rounded, so that the order of the sums above cannot reorder equal spans.
-        intensity: Floats = (-np.expm1(-total)).astype(np.float32)
+        intensity: Floats = (odds / (1 + odds)).astype(np.float32)
         return intensity
 
     def names(self) -> tuple[Bags, Floats]:
         """Every mention of a name, ordered by name, and what each mention still counts."""
         mentions = self.grid.postings(first_key=NAME_FLAG)
-        strength = self._voices.values * np.exp(-self.weights.decay_rate * self.ages)
+        strength = self._voices.values / (1 + self.weights.decay_rate / 3 * self.ages)
         return mentions, strength[mentions.owners]
 
-    def _match_words(self, ages: Ints, newest: int) -> tuple[Floats, float]:
-        """BM25 against the newest turn, and how little that turn names: from 0 to 1."""
-        scores = self._score_terms(newest, self._voices.values)
-        best = float(scores[:newest].max(initial=0))
-        scores *= min(1.0, self.weights.cap / max(best, 1e-9))
-        said = self.grid_terms
-        vagueness = max(0.0, 1 - said / 4) * self.weights.words_anchor
-        if vagueness:
-            first = int(self._turns.values.searchsorted(self._turns.values[-1] - MICRO_TURNS))
-            earlier = self._score_terms(first, self._voices.values * (1 - MICRO_ALPHA) ** ages)
-            scores += (
-                vagueness
-                * self.weights.cap
-                * earlier
-                / max(earlier[:first].max(initial=0), self.weights.cap)
-            )
-        return scores, vagueness
+    def _match(self, ages: Ints, cosines: Floats, anchors: Floats) -> Floats:
+        weights, is_old = self.weights, ages > 0
+        words, keys = self._score_words(1, self._voices.values)
+        words *= min(1.0, STRONGEST_WORDS / max(words[is_old].max(initial=0), 1e-9))
+        match = (weights.words * words + weights.meaning * cosines[0]) ** SHARPNESS * is_old
+        is_named = np.array([subject in keys for subject in self._subject_numbers])
+        named = 1 + weights.named_subject * is_named[self._subjects.values]
+        vagueness = 0.3 ** len(keys - FILLERS)
+        followed: Floats = self._spread(match) * named + vagueness * anchors
+        return followed
 
-    def _score_terms(self, first: int, strength: Floats) -> Floats:
+    def _anchors(self, ages: Ints, cosines: Floats) -> Floats:
+        """The micro anchor is kept in words too, since identifiers have no embedding."""
+        words, _ = self._score_words(MICRO_TURNS, self._voices.values * (1 - MICRO_ALPHA) ** ages)
+        micro = self._spread(words * (ages > 0)) + ANCHOR_COSINE * MICRO_SHARE * cosines[1]
+        anchors: Floats = (
+            self.weights.micro * micro
+            + ANCHOR_COSINE * self.weights.macro * MACRO_SHARE * cosines[2]
+        )
+        return anchors
+
+    def _score_words(self, turns: int, strength: Floats) -> tuple[Floats, set[int]]:
+        """BM25 against the terms of the last turns, and those terms."""
+        first = int(self._turns.values.searchsorted(self._turns.values[-1] - turns + 1))
         keys, spans = self.grid.postings(first_document=first)
         starts = np.flatnonzero(run_starts(keys))
-        self.grid_terms = len(starts)
-        return self.grid.score(keys[starts], np.maximum.reduceat(strength[spans], starts))
+        scores = self.grid.score(keys[starts], np.maximum.reduceat(strength[spans], starts))
+        return scores, set(keys[starts].tolist())
 
-    def _match_meaning(self, ages: Ints, newest: int) -> tuple[Floats, Floats]:
-        """Cosines with the newest turn, and with the anchors: moving averages of all turns."""
+    def _cosines(self, ages: Ints) -> Floats:
+        """Three rows: with the newest turn, with the micro anchor, and with the macro anchor."""
         vectors, voices, turns = self._vectors.values, self._voices.values, self._turns.values
         share = voices / np.bincount(turns, voices)[turns]  # each turn counts once
-        rates = np.log([[1e-9], [1 - MICRO_ALPHA], [1 - MACRO_ALPHA]], dtype=np.float32)
+        rates = np.log([[1e-9], [1 - MICRO_ALPHA], [1 - MACRO_ALPHA]])
         pulls = np.exp(np.maximum(rates * ages, -30)) * share
-        probes = unit(pulls.astype(np.float32) @ vectors)
-        now, micro, macro = np.maximum(probes @ vectors.T, 0)
-        return now, MICRO_SHARE * micro + MACRO_SHARE * macro
+        cosines: Floats = np.maximum(unit(pulls.astype(np.float32) @ vectors) @ vectors.T, 0)
+        return cosines
 
     def _spread(self, match: Floats) -> Floats:
-        """An answer follows its question, and code sits beside the line that matched."""
-        around = np.convolve(match, [0.2, 0.3, 0, 0.5, 0.2])[2:-2]
-        return match + self.weights.neighbours * around
+        """An answer follows its question, and a topic lasts for a while."""
+        reach = len(TOPIC) // 2
+        return match + self.weights.neighbours * np.convolve(match, TOPIC)[reach:-reach]
 
     def _mentions(self, ages: Ints) -> Floats:
-        """How much each span's subject, such as the file that it shows, is still spoken of."""
         subjects = np.fromiter(self._subject_numbers, np.int64)
         places, spans = self.grid.find(subjects)
-        strength = self._voices.values[spans] * np.exp(-self.weights.subject_decay * ages[spans])
-        heat: Floats = np.log1p(np.bincount(places, strength, len(subjects)))
-        return heat[self._subjects.values]
+        strength = self._voices.values[spans] * np.exp(-MENTION_DECAY * ages[spans])
+        heat: Floats = np.log1p(np.bincount(places, strength, len(subjects)))[self._subjects.values]
+        return heat
 
 
 def unit(rows: Floats) -> Floats:

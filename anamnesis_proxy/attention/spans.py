@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterator
 
 SPAN_CHARS = 300
-LONGEST_SPAN = 1_000
+LINE_CHARS = 700  # how far past its size a span may go to end on a whole line
 _SENTENCE_END = re.compile(r"[.!?;]\s|[。！？；]")
 
 
-def split(text: str, start: int = 0) -> Iterator[tuple[int, int]]:
+def split(text: str, start: int = 0, size: int = SPAN_CHARS) -> Iterator[tuple[int, int]]:
     """Ranges that tile the text. Only a line too long for any span is broken."""
     while start < len(text):
-        end = _span_end(text, start)
+        end = _span_end(text, start, size)
         yield start, end
         start = end
 
 
-def _span_end(text: str, start: int) -> int:
-    enough, most = start + SPAN_CHARS, start + LONGEST_SPAN
+def _span_end(text: str, start: int, size: int) -> int:
+    enough, most = start + size, start + size + LINE_CHARS
     if line_end := text.find("\n", enough, most) + 1:
         return line_end
     if most >= len(text):

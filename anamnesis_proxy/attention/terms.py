@@ -6,8 +6,10 @@ written without spaces give their characters and each pair of them.
 
 import re
 import string
+import sys
 import threading
 import unicodedata
+from array import array
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -22,7 +24,7 @@ from .arrays import Ints, run_starts
 KEY_BITS = 39
 NAME_FLAG = 1 << (KEY_BITS - 1)  # the top bit, so that names sort together
 LONGEST_NAME = 200
-CACHED_WORDS = 150_000
+CACHED_WORDS, CACHED_NAMES = 150_000, 50_000
 STOP_WORDS = frozenset(
     """a about after all also am an and any are as at be been but by can could d did do does for
     from had has have he her here him his how i if in into is it its just ll m me my of on or our
@@ -67,15 +69,48 @@ def name_key(name: str) -> int:
     return _key(name) | NAME_FLAG
 
 
-def keys_within(name: str) -> Iterator[int]:
-    return map(name_key, _names(name))
+def first_key(text: str) -> int:
+    return int.from_bytes(packed_keys(text)[:8], sys.byteorder)
 
 
-def spelling(key: int, text: str) -> str:
-    """The name in `text` that has this key."""
-    packed = np.int64(key).tobytes()
-    word = next(word for word in _words(text) if packed in _word_keys[word])
-    return next(name for name in _names(word.decode(errors="ignore")) if name_key(name) == key)
+class Word(NamedTuple):
+    """A word of a query."""
+
+    key: int
+    pieces: tuple[int, ...] = ()  # of a compound, which may stand inside a longer one
+    text: str = ""
+
+
+def query_words(query: str) -> list[Word]:
+    """Unlike a document's, a query's compounds and character pairs are not taken apart."""
+    words = []
+    for raw in _words(query):
+        text = unicodedata.normalize("NFKC", raw.decode(errors="ignore")).strip("./-")
+        pieces = _PIECE.findall(text)
+        if len(pieces) > 1 and _COMPOUND.fullmatch(text):
+            *parts, whole = map(_key, _plain_terms(text))
+            words.append(Word(whole, tuple(parts), text.lower()))
+            continue
+        for unspaced, spaced in pieces:
+            terms = (
+                [*map("".join, pairwise(unspaced))] or [unspaced] if unspaced else _stems(spaced)
+            )
+            words += [Word(_key(term)) for term in terms]
+    return words
+
+
+def spelling(key: int, text: str) -> tuple[str, ...]:
+    """The name with this key, which stands in `text`, and then the shorter names inside it."""
+    if (names := _spellings.get(key)) and names[0] in text:
+        return names
+    packed = key.to_bytes(8, sys.byteorder)
+    words = (word.decode(errors="ignore") for word in _words(text) if packed in _word_keys[word])
+    name = next((name for word in words for name in _names(word) if name_key(name) == key), "")
+    if len(_spellings) >= CACHED_NAMES:
+        _spellings.clear()
+    return (
+        _spellings.setdefault(key, (name, *(n for n in _names(name) if n != name))) if name else ()
+    )
 
 
 def _words(text: str) -> list[bytes]:
@@ -103,15 +138,18 @@ def _plain_terms(word: str) -> Iterator[str]:
         if unspaced:
             yield from unspaced
             yield from map("".join, pairwise(unspaced))
-        elif (folded := spaced.casefold()) not in STOP_WORDS:
-            with _stemmer_lock:
-                stem = _stemmer.stemWord(folded)
-            yield stem
+        else:
+            yield from _stems(spaced)
     if len(pieces) > 1:  # so that "v1.2", "TLS13" and "getUser" are found whole, in any case
-        for whole in _COMPOUND.findall(word.lower()):
-            with _stemmer_lock:
-                stem = _stemmer.stemWord(whole)
-            yield stem
+        for whole in _COMPOUND.findall(word):
+            yield from _stems(whole) or [whole.lower()]
+
+
+def _stems(word: str) -> list[str]:
+    if (folded := word.casefold()) in STOP_WORDS:
+        return []
+    with _stemmer_lock:
+        return [_stemmer.stemWord(folded)]
 
 
 class _WordKeys(dict[bytes, bytes]):
@@ -120,7 +158,7 @@ class _WordKeys(dict[bytes, bytes]):
     def __missing__(self, raw: bytes) -> bytes:
         word = raw.decode(errors="ignore")
         keys = [*map(name_key, _names(word)), *map(_key, _plain_terms(word))]
-        packed = np.array(keys, np.int64).tobytes()
+        packed = array("q", keys).tobytes()
         if len(raw) <= LONGEST_NAME:
             if len(self) >= CACHED_WORDS:
                 self.clear()
@@ -129,3 +167,4 @@ class _WordKeys(dict[bytes, bytes]):
 
 
 _word_keys = _WordKeys()
+_spellings: dict[int, tuple[str, ...]] = {}

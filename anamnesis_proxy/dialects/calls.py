@@ -7,7 +7,8 @@ from itertools import pairwise
 from . import habits
 from .message import Call, Message, Part, Voice
 
-HEADLINE_CHARS = 200
+HEADLINE_CHARS = 160
+TELLING_LINE = 12  # shorter lines, such as a lone brace, recur everywhere
 QUOTABLE_CHARS = 80  # a shorter argument is an option, not content
 
 
@@ -95,7 +96,7 @@ def _read_arguments(message: Message, call: Call, named: list[tuple[str, str]]) 
     if old or (new and paths) or habits.SHELL_WRITE.search(command):
         call.changes = tuple(files)
         call.overwrites = any(habits.WHOLE_FILE_ARGUMENT.fullmatch(key) for key, _ in named)
-        call.removed = _removed("\n".join(old).splitlines(), "\n".join(new).splitlines())
+        call.removed = _removed(old, new)
 
     for n, (key, text) in enumerate(named):
         said_in_headline = n == subject and text == first_line
@@ -104,8 +105,17 @@ def _read_arguments(message: Message, call: Call, named: list[tuple[str, str]]) 
         message.parts.append(Part(Voice.ARGUMENT, text, call=call, quotable=bool(quotable)))
 
 
+def bare_lines(text: str) -> list[str]:
+    """Without indentation or a patch's signs, so that a line is known wherever it appears."""
+    return [line.strip(" \t\r+-") for line in text.split("\n")]
+
+
+def telling_lines(text: str) -> list[str]:
+    return [line for line in bare_lines(text) if len(line) >= TELLING_LINE]
+
+
 def _removed(old: list[str], new: list[str]) -> frozenset[str]:
-    return frozenset(map(str.strip, old)).difference(map(str.strip, new))
+    return frozenset(telling_lines("\n".join(old))).difference(bare_lines("\n".join(new)))
 
 
 def _base_name(path: str) -> str:

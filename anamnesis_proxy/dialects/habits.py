@@ -18,6 +18,7 @@ OUTPUT = re.compile(
     r"|<(?:local-command-std|bash-std)(?:out|err)>|<(?:subagent_|task-)notification>)"
 )
 PERSON_INSIDE_OUTPUT = re.compile(r"<(feedback|answer|user_message)>")
+SPEAKER = re.compile(r"^(\w{2,30})[:：] ?\S", re.MULTILINE)  # in group chats
 VOLATILE_SYSTEM_BLOCK = "x-anthropic-billing-header:"
 
 # Tool output.
@@ -29,6 +30,18 @@ BOILERPLATE = re.compile(
     r"(?:(?:Chunk ID|Wall time|Original token count): .*\n|Process exited with code 0\n|Output:\n"
     r"|<returncode>0</returncode>\n|<output>\n)*"
 )
+EXIT_CODE = re.compile(
+    r"(?i)(?:\bexit(?:ed)?[ _](?:with )?(?:code|status)\W{0,3}|<returncode>)(-?\d+)"
+)
+FAILURE = re.compile(
+    r"(?m)^(?:Traceback \(|FAIL(?:ED)?\b|--- FAIL|panic: |fatal: |npm (?:ERR!|error)|E {3}"
+    r"|[\w.]*(?:Error|Exception): |error(?:\[\w+\])?: |ERROR\b)|: command not found$"
+)
+ERROR_LINE = re.compile(
+    r"(?im)^.{0,300}?(?:error|fail|fatal|panic|exception|cannot|can't|could not|unable to|denied"
+    r"|not found|no such|undefined|refused|timed out|not permitted|invalid|unknown|missing).{0,300}"
+)
+HOOK_MARKER = "<anamnesis-memory>"  # what our editor hooks put into a client's history
 
 # Tool arguments, by name.
 PATH_ARGUMENT = re.compile(r"(?i)(?:\w*_)?(?:file_?path|path|file_?name|file)")

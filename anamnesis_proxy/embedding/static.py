@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
-from ..attention.arrays import Floats, run_starts
+from ..attention.arrays import Flags, Floats, Ints, run_starts
 from ..attention.field import unit
 from ..attention.terms import Bags
 
@@ -25,11 +25,29 @@ class StaticEmbedder:
     def __init__(self) -> None:
         with np.load(table_path()) as table:
             self._keys, self._vectors = table["keys"], table["vectors"].astype(np.float32)
+        self._lengths = np.linalg.norm(self._vectors, axis=1)
         self.dim: int = self._vectors.shape[1]
 
+    def neighbours(self, keys: Ints, least: float) -> tuple[Ints, Ints, Floats]:
+        """Other words of like meaning: the place in `keys`, the other word's key, the cosine."""
+        rows, is_known = self._rows(keys)
+        places = np.flatnonzero(is_known)
+        cosines = unit(self._vectors[rows[places]]) @ self._vectors.T / self._lengths
+        cosines[np.arange(len(places)), rows[places]] = 0
+        found, others = np.nonzero(cosines >= least)
+        return places[found], self._keys[others], cosines[found, others]
+
+    def informativeness(self, keys: Ints) -> Floats:
+        """From near 0 for the commonest words, to 1 for rare and unknown ones."""
+        rows, is_known = self._rows(keys)
+        return np.where(is_known, self._lengths[rows], 1.0)
+
+    def _rows(self, keys: Ints) -> tuple[Ints, Flags]:
+        rows = self._keys.searchsorted(keys) % len(self._keys)
+        return rows, self._keys[rows] == keys
+
     def embed(self, texts: Sequence[str], terms: Bags) -> Floats:
-        rows = self._keys.searchsorted(terms.keys) % len(self._keys)
-        is_known = self._keys[rows] == terms.keys
+        rows, is_known = self._rows(terms.keys)
         rows, owners = rows[is_known], terms.owners[is_known]
         sums = np.zeros((len(texts), self.dim), np.float32)
         starts = np.flatnonzero(run_starts(owners))

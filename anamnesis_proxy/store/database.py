@@ -15,6 +15,7 @@ class StoreError(UserError):
 
 class Database(Protocol):
     name: str  # where it is, without any password
+    staleness: float  # seconds for which a reader may trust what it has cached
 
     def run(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
         """Run one statement, with `?` for each value."""
@@ -23,6 +24,9 @@ class Database(Protocol):
 
     def transaction(self) -> AbstractContextManager[None]:
         """All or nothing, and one writer at a time."""
+
+    def scrub(self) -> None:
+        """Remove what deleted rows have left in the database's files, where that can be done."""
 
 
 def slots(values: Sequence[object]) -> str:

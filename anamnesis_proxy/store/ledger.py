@@ -19,7 +19,7 @@ _encode = msgspec.msgpack.Encoder().encode
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class Sent:
     view: View
     length: int
     sent_at: float
@@ -38,8 +38,8 @@ class Ledger:
         self._database = database
 
     def latest(
-        self, owner: str, shadow: bool, hashes: list[bytes], known: Entry | None
-    ) -> Entry | None:
+        self, owner: str, shadow: bool, hashes: list[bytes], known: Sent | None
+    ) -> Sent | None:
         """The entry of the longest prefix, which may be the one that this process knows."""
         first = known.length - 1 if known else 0
         for end in range(len(hashes), first, -HASHES_PER_QUERY):
@@ -63,12 +63,12 @@ class Ledger:
                 view = self._view(owner, body, cut_id, known)
                 is_rival = known is not None and known.length == length and known.view != view
                 contested = bool(contested) or is_rival
-                return Entry(
+                return Sent(
                     view, length, sent_at, frame, shadow, generation, contested, cut_id, body
                 )
         return known
 
-    def commit(self, caller: Caller, prefix: bytes, entry: Entry, previous: Entry | None) -> bool:
+    def commit(self, caller: Caller, prefix: bytes, entry: Sent, previous: Sent | None) -> bool:
         """False if another writer was first."""
         cut, cut_id = entry.view.cut, b""
         if cut and previous and previous.body and previous.view.cut is cut:
@@ -93,7 +93,7 @@ class Ledger:
             entry.cut_id, entry.body = cut_id, body
         return bool(won)
 
-    def _view(self, owner: str, body: bytes, cut_id: bytes, known: Entry | None) -> View:
+    def _view(self, owner: str, body: bytes, cut_id: bytes, known: Sent | None) -> View:
         try:
             view = msgspec.msgpack.decode(body, type=View)
             if not cut_id:

@@ -26,7 +26,30 @@ MIGRATIONS = [
         id BYTEA NOT NULL,
         body BYTEA NOT NULL,
         PRIMARY KEY (owner, id)
-    )
+    );
+    CREATE TABLE owners (
+        owner TEXT PRIMARY KEY,
+        epoch TEXT NOT NULL,
+        revision BIGINT NOT NULL,
+        erasures BIGINT NOT NULL
+    );
+    CREATE TABLE entries (
+        owner TEXT NOT NULL,
+        id BIGINT NOT NULL,
+        revision BIGINT NOT NULL,
+        project TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        key TEXT NOT NULL,
+        status TEXT NOT NULL,
+        pinned INTEGER NOT NULL,
+        reinforced INTEGER NOT NULL,
+        updated_at DOUBLE PRECISION NOT NULL,
+        content BYTEA NOT NULL,
+        PRIMARY KEY (owner, id)
+    );
+    CREATE INDEX entries_by_key ON entries (owner, kind, key);
+    CREATE INDEX entries_by_revision ON entries (owner, revision);
+    CREATE INDEX entries_pinned ON entries (owner) WHERE pinned = 1
     """,
 ]
 Run = Callable[[str, Sequence[object]], list[Row]]

@@ -12,6 +12,8 @@ from .schema import MIGRATIONS, pending
 
 
 class SQLite:
+    staleness = 0.0
+
     def __init__(
         self, path: Path, patience: float, durable: bool, migrations: Sequence[str] = MIGRATIONS
     ) -> None:
@@ -25,31 +27,39 @@ class SQLite:
         self._connection: sqlite3.Connection | None = None
 
     def run(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
-        with self._connected() as connection:
+        with self as connection:
             return connection.execute(sql, values).fetchall()
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        with self._connected() as connection:
+        with self as connection:
             connection.executemany(sql, rows)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._connected() as connection, connection:
+        with self as connection, connection:
             connection.execute("BEGIN IMMEDIATE")
             yield
 
-    @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
+    def scrub(self) -> None:
+        self.run("PRAGMA wal_checkpoint(TRUNCATE)")  # secure_delete has zeroed the pages
+
+    def __enter__(self) -> sqlite3.Connection:
         if not self._lock.acquire(timeout=self._patience):
             raise StoreError(f"{self.name}: database is busy")
         try:
             self._connection = self._connection or self._open()
-            yield self._connection
-        except (sqlite3.Error, OSError) as error:
+        except BaseException as error:
+            self.__exit__(type(error), error, None)
+            raise
+        return self._connection
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        is_ours = error is not None and isinstance(error, sqlite3.Error | OSError)
+        if is_ours:
             self._connection = None  # the file may be mended or replaced by the next call
+        self._lock.release()
+        if is_ours:
             raise StoreError(f"{self.name}: {error}") from error
-        finally:
-            self._lock.release()
 
     def _open(self) -> sqlite3.Connection:
         self._path.parent.mkdir(0o700, parents=True, exist_ok=True)

@@ -5,17 +5,24 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ..attention.arrays import Floats
-from . import rereads, script, standing
+from . import notes, rereads, script, standing
 from .archive import Archive
 from .clips import Oversize, clip_all
 from .digest import Digest
 from .history import MESSAGE_TOKENS, History
+from .reach import reach
 from .room import Profile, Room
 from .shown import Shown
 from .skeleton import Skeleton
-from .view import Cite, Clip, Cut, Memo, Piece, Script, View
+from .view import Clip, Cut, Memo, Script, View
 
-P = dict(recent=0.10, digest=0.42, fullest=0.85)
+# Shares of the usual room.
+RECENT_SHARE = 0.04
+DIGEST_SHARE, REACH_SHARE = 0.28, 0.36  # the second is added for an agent that edits from memory
+NAMES_SHARE = 0.16
+HEADROOM_SHARE = 0.2  # what a cut leaves free at least, so that the next few calls fit
+PLAIN_SHARE = 0.45  # for recent turns, when there is no digest
+AMPLE_ROOM = 36_000  # beyond this, more room adds half as much to the digest
 STANDING_SHARE = 1 / 3
 LEAST_DIGEST_SHARE = 0.1
 QUESTION_DIGEST = 4_000  # a small budget is all spent on the question at hand
@@ -35,19 +42,13 @@ class Terms:
     protected_tools: Sequence[str] = ()
 
 
-def cut(
-    history: History,
-    archive: Archive | None,
-    intensity: Floats | None,
-    terms: Terms,
-    spare: int = 0,
-) -> View:
+def cut(history: History, archive: Archive | None, terms: Terms, spare: int = 0) -> View:
     """Leaves `spare` tokens free. Without an archive, it keeps the recent turns alone."""
     room = terms.room
     skeleton = Skeleton.required(history, terms.profile.binds_thinking, terms.thinking_leads)
     if room.document is not None and room.document >= skeleton.floor:
         skeleton.lifted.add(room.document)
-    pins = _pins(history, terms.pins)
+    pins = [notes.compose(history, terms.pins)] if terms.pins else []
     limit = room.limit - spare - sum(pin.tokens for pin in pins) - 2 * MESSAGE_TOKENS
 
     instructions = standing.instructions(archive, terms.protected_tools) if archive else []
@@ -61,20 +62,24 @@ def cut(
     excess = skeleton.tokens() + skeleton.thinking() + reserve - limit
     clips, saved = _clips(skeleton, excess, terms.protected_tools) if excess > 0 else ([], 0)
     if not clips:
-        share = P["recent"] if archive else P["recent"] + P["digest"]
+        share = RECENT_SHARE if archive else PLAIN_SHARE
         skeleton.widen(int(share * room.usual), min(-excess, room.usual // (4 if archive else 2)))
     tokens = skeleton.tokens() - saved
     free = limit - tokens - skeleton.thinking()
 
-    if archive is None or intensity is None or not len(archive):
+    if archive is None:
         opening, digest = _opening(skeleton, None), None
     else:
-        size = int(P["digest"] * room.usual)
+        base = min(room.usual, (room.usual + AMPLE_ROOM) // 2)
+        size = int((DIGEST_SHARE + REACH_SHARE * reach(history)) * base)
         if history.asks:
             size = max(size, QUESTION_DIGEST)
         else:  # leave room for the next few calls
-            size = min(size, free - int((1 - P["fullest"]) * room.usual))
-        filling = _Filling(archive, intensity, skeleton, clips, instructions, for_standing)
+            size = min(size, free - int(HEADROOM_SHARE * room.usual))
+        intensity = archive.attention.intensity(history.asks)
+        filling = _Filling(
+            archive, intensity, skeleton, clips, instructions, for_standing, int(NAMES_SHARE * base)
+        )
         opening, digest = filling.within(max(size, reserve), free)
 
     opening = [*pins, *opening]
@@ -102,6 +107,7 @@ class _Filling:
     clips: list[Clip]
     instructions: list[standing.Instruction]
     for_standing: int
+    for_names: int
 
     def within(self, size: int, free: int) -> tuple[list[Script | int], Digest | None]:
         """The digest is chosen by estimates, so count it, and choose again if it is too large."""
@@ -119,14 +125,15 @@ class _Filling:
 
     def _digest(self, size: int, most: int) -> Digest:
         skeleton = self.skeleton
-        shown = Shown.of(self.archive, skeleton.floor, skeleton.opening, skeleton.kept, self.clips)
+        shown = Shown(
+            self.archive, [*range(skeleton.floor), *skeleton.kept], skeleton.opening, self.clips
+        )
         digest = Digest(shown)
         evicted = [i for i in self.instructions if not shown.spans[i.source.spans].all()]
         digest.add_standing(evicted, min(self.for_standing, most))
         for read in rereads.originals(self.archive, skeleton.kept):
-            if not shown.spans[read.spans].all():
-                digest.add_whole(read, most)
-        digest.fill(self.intensity, min(most, max(size, digest.spent + size // 2)))
+            digest.add_whole(read, most)
+        digest.fill(self.intensity, min(most, max(size, digest.spent + size // 2)), self.for_names)
         return digest
 
 
@@ -150,13 +157,6 @@ def _opening(skeleton: Skeleton, digest: Digest | None) -> list[Script | int]:
         if before is not None:
             opening.append(before)
     return opening
-
-
-def _pins(history: History, pins: Sequence[Memo]) -> list[Script]:
-    if not pins:
-        return []
-    pieces: list[Piece] = [script.PINS_OPEN, *(Cite(pin.id) for pin in pins), script.PINS_CLOSE]
-    return [script.write(pieces, history, {pin.id: pin.text for pin in pins})]
 
 
 def _clips(skeleton: Skeleton, excess: int, protected: Sequence[str]) -> tuple[list[Clip], int]:

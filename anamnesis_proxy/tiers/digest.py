@@ -1,7 +1,5 @@
 """Fills the digest that stands for the messages that a cut leaves out."""
 
-import numpy as np
-
 from ..attention.arrays import Floats
 from ..dialects.message import Voice
 from .archive import Archive, Source
@@ -10,7 +8,8 @@ from .selection import Selection
 from .shown import Shown
 from .standing import Instruction
 
-P = dict(requests=0.08, actions=0.06, names=0.33, size=0.3, reply=0.04)
+# The most that each may take of the digest.
+REQUESTS_SHARE, ACTIONS_SHARE, NAMES_SHARE = 0.08, 0.06, 0.55
 
 
 class Digest(Selection):
@@ -31,34 +30,24 @@ class Digest(Selection):
             else:
                 self.yielded += 1
 
-    def fill(self, intensity: Floats, limit: int) -> None:
+    def fill(self, intensity: Floats, limit: int, most_names: int) -> None:
         archive, room = self.archive, max(limit - self.spent, 0)
         evicted = [s for s in archive.sources if s.spans and not self.shown.spans[s.spans.start]]
         start = self.spent
-        self.add_spans(_requests(archive), self.spent + int(P["requests"] * room))
-        self._add_actions(evicted, self.spent + int(P["actions"] * room))
+        self.add_spans(_requests(archive), self.spent + int(REQUESTS_SHARE * room))
+        self._add_actions(evicted, self.spent + int(ACTIONS_SHARE * room))
         self.warm_tokens = self.spent - start
 
         # The spans go first, since a name that one of them shows needs no line of its own.
         has_tools = any(source.call for source in evicted)
-        for_names = int(P["names"] * room) if has_tools else 0
-        ranked = iter(self._ranked(intensity))
+        for_names = min(int(NAMES_SHARE * room), most_names) if has_tools else 0
+        ranked = iter(self.ranked(intensity))
         self.add_spans(ranked, limit - for_names)
         if has_tools:
             start = self.spent
-            add_names(self, intensity, limit)
+            add_names(self, limit)
             self.warm_tokens += self.spent - start
             self.add_spans(ranked, limit)
-
-    def _ranked(self, intensity: Floats) -> list[int]:
-        archive = self.archive
-        worth = (
-            -np.log1p(-intensity.clip(max=0.9999)) / (archive.column("tokens") + 10) ** P["size"]
-        )
-        ranked = np.argsort(-worth.astype(np.float32), kind="stable")
-        is_open = archive.column("quotable").astype(bool) & ~self.shown.spans
-        numbers: list[int] = ranked[is_open[ranked]].tolist()
-        return numbers
 
     def _add_actions(self, evicted: list[Source], limit: int) -> None:
         """One line for each of the latest calls, so that the model knows what it has done."""

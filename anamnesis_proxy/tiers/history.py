@@ -9,6 +9,7 @@ from typing import Any
 import xxhash
 
 from ..dialects.dialect import Dialect
+from ..dialects.habits import HOOK_MARKER
 from ..dialects.message import Call, Json, MalformedError, Message, Part, Voice
 
 Counter = Callable[[str], int]
@@ -26,6 +27,7 @@ class History:
         self.tokens: list[int] = []  # of each message, without its signed thinking
         self.thinking: list[int] = []
         self.compactions: list[int] = []
+        self.hooked: list[int] = []  # messages into which our editor hooks put memory
         self._copies: list[Json] = []  # the caller may change its own objects later
         self._callers: dict[str, list[int]] = {}
 
@@ -140,6 +142,8 @@ class History:
         previous = self.hashes[-1] if self.hashes else b""
         for call_id in message.opens:
             self._callers.setdefault(call_id, []).append(len(self))
+        if message.role != "tool" and any(HOOK_MARKER in part.text for part in message.parts):
+            self.hooked.append(len(self))
         if message.compaction:
             self.compactions.append(len(self))
         self.hashes.append(xxhash.xxh3_128_digest(previous + message.fingerprint()))
@@ -152,7 +156,8 @@ class History:
         for message in self.messages[length:]:
             for call_id in message.opens:
                 self._callers[call_id].pop()
-        del self.compactions[bisect_left(self.compactions, length) :]
+        for indices in (self.compactions, self.hooked):
+            del indices[bisect_left(indices, length) :]
         for column in (self.messages, self.hashes, self.tokens, self.thinking, self._copies):
             del column[length:]
 

@@ -2,44 +2,45 @@
 
 import numpy as np
 
-from ..attention.arrays import Floats, run_starts
-from ..attention.terms import keys_within, spelling
+from ..attention.arrays import run_starts
+from ..attention.terms import spelling
 from .selection import Selection
 from .view import Quote
 
-P = dict(floor=0.02, inten=0.0, length=0.5, gain=1.0)
+LOOKED_AT = 8  # mentions of one name, latest first
 
 
-def add_names(selection: Selection, intensity: Floats, limit: int) -> None:
+def add_names(selection: Selection, limit: int) -> None:
+    """The most mentioned first, unless a span that is shown has the name already."""
     archive = selection.archive
     (keys, spans), strength = archive.attention.names()
     if not len(keys):
         return
     starts = np.flatnonzero(run_starts(keys))
+    ranked = np.argsort(-np.add.reduceat(strength, starts).astype(np.float32), kind="stable")
+    ranked = ranked[~np.logical_or.reduceat(selection.shown.spans[spans], starts)[ranked]][:limit]
     ends = np.append(starts[1:], len(keys))
-    heat = np.add.reduceat(strength + P["inten"] * intensity[spans] ** 2, starts)
-    is_shown = np.logical_or.reduceat(selection.shown.spans[spans], starts)
-    ranked = np.argsort(-heat.astype(np.float32), kind="stable")
-    source_numbers = archive.column("source")[spans]
-    covered: set[int] = set()
-    for rank in ranked[~is_shown[ranked]].tolist():
+    owners, firsts, lasts = (archive.column(name).tolist() for name in ("source", "start", "end"))
+    sources, mentions = [archive.sources[owner] for owner in owners], spans.tolist()
+    covered: set[str] = set()
+    for key, start, end in np.stack([keys[starts], starts, ends], axis=1)[ranked].tolist():
         if selection.spent >= limit:
             return
-        key = int(keys[starts[rank]])
-        if key in covered:
+        latest = mentions[max(start, end - LOOKED_AT) : end][::-1]
+        for number in latest:  # best under a header that is paid for already
+            if entry := selection.entry_for(sources[number]):
+                break
+        else:
+            number = min(latest, key=lambda number: selection.header_cost(sources[number]))
+        source = sources[number]
+        text = archive.part(source).text[firsts[number] : lasts[number]]
+        names = spelling(key, text)
+        if not names or names[0] in covered:
             continue
-        # The latest mention that has its header already, or else the latest.
-        mentions = range(int(ends[rank]) - 1, int(starts[rank]) - 1, -1)[:12]
-        mention = next(
-            (m for m in mentions if selection.has(archive.sources[source_numbers[m]])), mentions[0]
-        )
-        span = archive.span(int(spans[mention]))
-        source = archive.sources[span.source]
-        text = archive.part(source).text[span.start : span.end]
-        name = spelling(key, archive.text(int(spans[mention])))
-        covered.update(keys_within(name))
-        if source.call and name in source.call.subject:
-            selection.add_stub(source)
-        elif (offset := text.find(name)) >= 0:
-            start = span.start + offset
-            selection.add_name(source, Quote(source.message, source.part, start, start + len(name)))
+        covered.update(names)
+        entry = entry or selection.add_stub(source)
+        if not (source.call and names[0] in source.call.subject):
+            offset = text.find(names[0])
+            root = len(text[:offset].rstrip("/.~"))  # a path's "/" or "../"
+            place = (firsts[number] + root, firsts[number] + offset + len(names[0]))
+            selection.add_name(entry, Quote(source.message, source.part, *place), *names)

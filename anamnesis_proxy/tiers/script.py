@@ -42,6 +42,8 @@ def render(script: Script, history: History, memos: Mapping[str, str]) -> str:
 
 def defused(text: str) -> str:
     """Quoted text can neither close our markers nor open a section in another's name."""
+    if "[#" not in text and "<" not in text:
+        return text
     return _OUR_HEADER.sub(r"[\\", _OUR_TAG.sub("&lt;", text))
 
 

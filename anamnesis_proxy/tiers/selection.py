@@ -2,18 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 
+import numpy as np
+
+from ..attention.arrays import Floats
+from ..dialects.calls import bare_lines
 from ..dialects.habits import LINE_NUMBER
 from ..dialects.message import Call, Voice
 from .archive import Archive, Source
 from .script import GAP
-from .shown import TELLING_LINE, Shown, telling_lines
+from .shown import Shown
 from .view import Form, Piece, Quote
 
-LEAST_NOVELTY = 0.3
 HEADER_TOKENS = 5
 GAP_TOKENS = 2
 CHARS_PER_TOKEN = 3.6  # of paths and identifiers
+NAME_CHARS_PER_TOKEN = 5.5
 _SPEAKERS = {Voice.PERSON: "user", Voice.MODEL: "assistant", Voice.OUTPUT: "attached output"}
 
 
@@ -23,7 +28,7 @@ class Entry:
 
     source: Source
     quotes: dict[Source, list[Quote]] = field(default_factory=dict)
-    names: list[Quote] = field(default_factory=list)
+    names: dict[str, Quote] = field(default_factory=dict)
 
 
 class Selection:
@@ -32,36 +37,60 @@ class Selection:
         self.archive: Archive = shown.archive
         self.spent = 0  # tokens, estimated
         self._entries: dict[tuple[int, int, int], Entry] = {}
+        self._named: dict[str, Entry] = {}
+        self._by_subject: dict[str, Entry] = {}
 
     def __bool__(self) -> bool:
         return bool(self._entries)
 
-    def has(self, source: Source) -> bool:
-        return _place(source) in self._entries
-
     def header_cost(self, source: Source) -> int:
-        if self.has(source):
+        if source.place in self._entries:
             return 0
         if not (source.call and source.call.headline):
             return HEADER_TOKENS
-        _, start, end = source.call.headline
-        return 2 * HEADER_TOKENS + int((end - start) / CHARS_PER_TOKEN)
+        call = source.call
+        is_repeat = call.subject in self._by_subject and call.subject.endswith(call.file)
+        return 2 * HEADER_TOKENS + int(
+            len(call.file if is_repeat and call.file else call.subject) / CHARS_PER_TOKEN
+        )
+
+    def entry_for(self, source: Source) -> Entry | None:
+        """The source's entry, or that of a call with the same path or command."""
+        own = self._entries.get(source.place)
+        return own or (self._by_subject.get(source.call.subject) if source.call else None)
 
     def add_stub(self, source: Source) -> Entry:
-        self.spent += self.header_cost(source)
-        return self._entries.setdefault(_place(source), Entry(source))
+        if not (entry := self._entries.get(source.place)):
+            self.spent += self.header_cost(source)
+            entry = self._entries[source.place] = Entry(source)
+            if source.call:
+                self._by_subject.setdefault(source.call.subject, entry)
+        return entry
 
-    def add_name(self, source: Source, name: Quote) -> None:
-        self.add_stub(source).names.append(name)
-        self.spent += 1 + int((name.end - name.start) / CHARS_PER_TOKEN)
+    def add_name(self, entry: Entry, quote: Quote, name: str, *inner: str) -> None:
+        """It takes the place of the shorter names inside it."""
+        for shorter in inner:
+            if holder := self._named.pop(shorter, None):
+                del holder.names[shorter]
+                self.spent -= _name_cost(shorter)
+        self._named[name] = entry
+        entry.names[name] = quote
+        self.spent += _name_cost(name)
 
     def add_quotes(self, source: Source, quotes: list[Quote], tokens: int) -> None:
         self.add_stub(source).quotes.setdefault(source, []).extend(quotes)
         self.spent += tokens
 
+    def ranked(self, intensity: Floats, least: float = 0) -> list[int]:
+        """The spans that could be added, most intense first."""
+        is_open = self.archive.column("quotable").astype(bool) & ~self.shown.spans
+        numbers = np.flatnonzero(is_open & (intensity >= least))
+        ranked: list[int] = numbers[np.argsort(-intensity[numbers], kind="stable")].tolist()
+        return ranked
+
     def add_whole(self, source: Source, limit: int) -> None:
         """Add the source from its start, with what is shown elsewhere, as far as there is room."""
-        for number in source.spans:
+        for number in () if self.shown.spans[source.spans].all() else source.spans:
             tokens = self.archive.span(number).tokens
             if self.spent + self.header_cost(source) + tokens > limit:
                 return
@@ -71,59 +100,74 @@ class Selection:
     def add_spans(self, numbers: Iterable[int], limit: int, patience: int = 8) -> None:
         """Add the spans that are new and still true, in the order given, until `limit` is spent."""
         archive, shown = self.archive, self.shown
+        shown.count_lines()
         for number in numbers:
+            lines = archive.lines(number)
+            unseen = shown.unseen(lines)
+            if shown.spans[number] or (lines and not unseen):
+                continue
             span = archive.span(number)
             source = archive.sources[span.source]
             tokens = span.tokens + (GAP_TOKENS if len(source.spans) > 1 else 0)
             if self.spent + self.header_cost(source) + tokens > limit:
                 if not (patience := patience - 1):
                     return
-                continue
-            lines = telling_lines(archive.text(number))
-            if shown.spans[number] or shown.novelty(lines) < LEAST_NOVELTY:
-                continue
-            if quotes := self._still_true(source, archive.quote(number)):
-                self.add_quotes(source, quotes, tokens)
-                shown.add_span(number, lines)
+            elif quotes := self._worth_quoting(
+                source, number, unseen if len(unseen) < len(set(lines)) else None
+            ):
+                share = sum(quote.end - quote.start for quote in quotes) / (span.end - span.start)
+                self.add_quotes(source, quotes, round(tokens * share))
+                shown.add_span(number, unseen)
 
     def pieces(self, start: int = 0, end: int | None = None) -> list[Piece]:
         """The entries of the messages from `start` to `end`."""
         pieces: list[Piece] = []
+        titled: set[str] = set()
         for place in sorted(self._entries):
             if start <= place[0] and (end is None or place[0] < end):
-                pieces += self._entry_pieces(self._entries[place])
+                pieces += self._entry_pieces(self._entries[place], titled)
         return pieces
 
     @property
     def quotes_tools(self) -> bool:
         return any(entry.source.call for entry in self._entries.values())
 
-    def _still_true(self, source: Source, quote: Quote) -> list[Quote]:
-        """The quote, less the lines that a later edit of its file replaced."""
-        changes = self.archive.later_changes(source)
+    def _worth_quoting(self, source: Source, number: int, unseen: set[int] | None) -> list[Quote]:
+        """The span from its first `unseen` line to its last, less what later edits replaced."""
+        quote, changes = self.archive.quote(number), self.archive.later_changes(source)
         if any(c.overwrites and source.call and c.subject == source.call.subject for c in changes):
             return []
-        removals = [change.removed for change in changes if change.removed]
         if source.voice is Voice.ARGUMENT and source.call and source.call.removed:
-            removals.append(source.call.removed)  # a patch's own "-" lines
-        if not removals:
+            changes.append(source.call)  # a patch's own "-" lines
+        if not changes and not unseen:
             return [quote]
-        quotes, start = [], quote.start
-        for line in self.archive.part(source).text[quote.start : quote.end].splitlines(True):
-            bare = (LINE_NUMBER.sub("", line) if quote.form is Form.UNNUMBERED else line).strip()
-            bare = bare[1:].strip() if bare[:1] in "+-" and source.voice is Voice.ARGUMENT else bare
-            if len(bare) < TELLING_LINE or not any(bare in removed for removed in removals):
-                quotes.append(
-                    Quote(quote.message, quote.part, start, start + len(line), quote.form)
-                )
-            start += len(line)
-        return quotes
+        lines, gone = bare_lines(self.archive.text(number)), set[str]()
+        for change in changes:
+            # One line alone in common with a longer edit is that line's twin elsewhere in the file.
+            common = change.removed.intersection(lines)
+            if len(common) >= min(2, len(change.removed)) or change is source.call:
+                gone |= common
+        if not gone and not unseen:
+            return [quote]
+        new = [
+            n
+            for n, line in enumerate(lines)
+            if line and line not in gone and (not unseen or hash(line) in unseen)
+        ]
+        raw = self.archive.part(source).text[quote.start : quote.end].split("\n")
+        starts = [*accumulate((len(line) + 1 for line in raw), initial=quote.start)]
+        return [
+            Quote(quote.message, quote.part, starts[n], min(starts[n + 1], quote.end), quote.form)
+            for n in (range(new[0], new[-1] + 1) if new else ())
+            if lines[n] not in gone
+        ]
 
-    def _entry_pieces(self, entry: Entry) -> Iterator[Piece]:
+    def _entry_pieces(self, entry: Entry, titled: set[str]) -> Iterator[Piece]:
         source = entry.source
         sources = sorted(entry.quotes, key=lambda quoted: (quoted.message, quoted.part))
         if source.call:
-            yield from _call_title(source.caller, source.call)
+            yield from _call_title(source.caller, source.call, source.call.subject in titled)
+            titled.add(source.call.subject)
             if sources and sources[0].voice is Voice.OUTPUT:
                 yield ", output"
             if sources and self.archive.later_changes(source):
@@ -132,7 +176,7 @@ class Selection:
             role = self.archive.history.messages[source.message].role
             instructor = "system" if role == "system" else "client instructions"
             yield f"[#{source.message + 1} {_SPEAKERS.get(source.voice, instructor)}"
-        for number, name in enumerate(entry.names):
+        for number, name in enumerate(entry.names.values()):
             yield " " if number else "; mentions "
             yield name
         yield "]\n"
@@ -161,19 +205,18 @@ class Selection:
             yield GAP
 
 
-def _place(source: Source) -> tuple[int, int, int]:
-    if source.call:
-        headline = source.call.headline
-        return source.caller, 1, headline[0] if headline else source.call.name_part
-    return source.message, 0, source.voice.value
+def _name_cost(name: str) -> int:
+    return 1 + int(len(name) / NAME_CHARS_PER_TOKEN)
 
 
-def _call_title(caller: int, call: Call) -> Iterator[Piece]:
+def _call_title(caller: int, call: Call, is_repeat: bool) -> Iterator[Piece]:
     yield f"[#{caller + 1} "
     yield Quote(caller, call.name_part, 0, min(len(call.name), 64))
     if call.headline:
-        yield " "
-        yield Quote(caller, *call.headline)
+        part, start, end = call.headline
+        is_short = is_repeat and call.subject.endswith(f"/{call.file}") and " " not in call.subject
+        yield " …/" if is_short else " "
+        yield Quote(caller, part, end - len(call.file) if is_short else start, end)
         if not call.headline_is_whole:
             yield " …"
 

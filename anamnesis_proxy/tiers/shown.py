@@ -1,69 +1,59 @@
 """What the model can see of the archive, so that nothing is shown twice."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
-from ..attention.arrays import Column, Flags
+from ..attention.arrays import Flags
 from .archive import Archive
-from .view import Clip, Form, Quote, Script
-
-TELLING_LINE = 12  # shorter lines, such as a lone brace, recur everywhere
+from .layout import sent_indices
+from .view import Clip, Form, Quote, Script, View
 
 
 class Shown:
-    def __init__(self, archive: Archive) -> None:
+    def __init__(
+        self, archive: Archive, whole: Iterable[int], lifted: list[int], clips: list[Clip]
+    ) -> None:
+        """Messages that are sent `whole`, and those `lifted` into the opening without results."""
         self.archive = archive
-        self._spans = Column(np.bool_)
+        is_sent = np.zeros(len(archive.history), bool)
+        is_sent[[*whole, *lifted]] = True
+        self.spans: Flags = is_sent[archive.column("message")]
+        hidden = [archive.sources_of(clip.message)[clip.part] for clip in clips]
+        hidden += [s for i in lifted for s in archive.sources_of(i) if archive.part(s).answers]
+        for source in hidden:
+            self.spans[source.spans] = False
         self._lines: set[int] = set()
+        self._counted: Flags = np.zeros_like(self.spans)
+        for clip in clips:
+            self._add_script(clip.script)
 
     @classmethod
-    def of(
-        cls, archive: Archive, floor: int, lifted: list[int], kept: list[int], clips: list[Clip]
-    ) -> "Shown":
-        """What a cut shows without its digest."""
-        shown = cls(archive)
-        for index in [*range(floor), *lifted, *kept]:
-            parts = enumerate(archive.history.messages[index].parts)
-            results = [n for n, part in parts if part.answers and index in lifted]
-            shown.add_message(index, results + [c.part for c in clips if c.message == index])
-        for clip in clips:
-            shown.add_script(clip.script)
+    def in_view(cls, archive: Archive, view: View) -> "Shown":
+        assert view.cut
+        lifted = [section for section in view.cut.opening if isinstance(section, int)]
+        shown = cls(archive, sent_indices(view, len(archive.history)), lifted, view.cut.clips)
+        for section in [*view.cut.opening, *(note.script for note in view.notes)]:
+            if isinstance(section, Script):
+                shown._add_script(section)
         return shown
-
-    @property
-    def nbytes(self) -> int:
-        return 80 * len(self._lines)
-
-    @property
-    def spans(self) -> Flags:
-        if missing := len(self.archive) - len(self._spans.values):
-            self._spans.extend(missing, False)
-        return self._spans.values
-
-    def add_message(self, index: int, without: Container[int] = ()) -> None:
-        for source in self.archive.sources_of(index):
-            if source.spans and source.part not in without:
-                self.add_spans(slice(source.spans.start, source.spans.stop))
-
-    def add_script(self, script: Script) -> None:
-        for piece in script.pieces:
-            if isinstance(piece, Quote) and piece.form is not Form.PLAIN:
-                self.add_spans(self.archive.spans_in(piece))
 
     def add_spans(self, numbers: slice) -> None:
         self.spans[numbers] = True
-        for number in range(numbers.start, numbers.stop):
-            self._lines.update(telling_lines(self.archive.text(number)))
 
     def add_span(self, number: int, lines: Iterable[int]) -> None:
-        self.spans[number] = True
+        self.spans[number] = self._counted[number] = True
         self._lines.update(lines)
 
-    def novelty(self, lines: set[int]) -> float:
-        return len(lines - self._lines) / len(lines) if lines else 1.0
+    def count_lines(self) -> None:
+        """Take in the lines of the spans that have been added wholesale."""
+        self._lines.update(self.archive.lines_of(self.spans & ~self._counted))
+        self._counted = self.spans.copy()
 
+    def unseen(self, lines: Iterable[int]) -> set[int]:
+        return set(lines) - self._lines
 
-def telling_lines(text: str) -> set[int]:
-    lines = [line.strip(" \t\r+") for line in text.split("\n")]  # a patch's "+" is not content
-    return {hash(line) for line in lines if len(line) >= TELLING_LINE}
+    def _add_script(self, script: Script) -> None:
+        for piece in script.pieces:
+            if isinstance(piece, Quote) and piece.form is not Form.PLAIN:
+                self.add_spans(self.archive.spans_in(piece))

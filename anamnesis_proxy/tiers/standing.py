@@ -7,6 +7,7 @@ person pasted, cannot make itself one.
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..dialects import habits
@@ -65,7 +66,7 @@ def instructions(archive: Archive, protected_tools: Sequence[str]) -> list[Instr
         identity: object = None
         if source.voice is Voice.INSTRUCTION:
             identity = part.text
-        elif call and source.voice is Voice.ARGUMENT and _matches(call, habits.PLAN_TOOLS):
+        elif call and source.voice is Voice.ARGUMENT and _is_named(call.name, habits.PLAN_TOOLS):
             current_plan = current_plan or call
             identity = source if call is current_plan else None
         elif call and source.voice is Voice.OUTPUT and _instructs(call, protected_tools):
@@ -78,20 +79,18 @@ def instructions(archive: Archive, protected_tools: Sequence[str]) -> list[Instr
 
 
 def is_protected(call: Call, protected_tools: Sequence[str]) -> bool:
-    return _matches(call, (*habits.MEMORY_TOOLS, *habits.PROTECTED_TOOLS, *protected_tools))
+    return _is_named(call.name, (*habits.MEMORY_TOOLS, *habits.PROTECTED_TOOLS, *protected_tools))
 
 
 def _instructs(call: Call, protected_tools: Sequence[str]) -> bool:
     reads_rules = call.file in habits.RULES_FILES and not call.changes
-    return reads_rules or _matches(call, (*habits.PROTECTED_TOOLS, *protected_tools))
+    return reads_rules or _is_named(call.name, (*habits.PROTECTED_TOOLS, *protected_tools))
 
 
-def _matches(call: Call, patterns: Sequence[str]) -> bool:
-    name = call.name.lower()
-    return any(
-        fnmatchcase(name, pattern.lower()) or name.endswith(f"__{pattern.lower()}")
-        for pattern in patterns
-    )
+@lru_cache(maxsize=1_024)
+def _is_named(tool: str, patterns: tuple[str, ...]) -> bool:
+    name = tool.lower()
+    return any(fnmatchcase(name, p.lower()) or name.endswith(f"__{p.lower()}") for p in patterns)
 
 
 def _own_rules(text: str) -> Iterator[tuple[int, int, bool]]:

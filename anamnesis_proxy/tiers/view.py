@@ -5,11 +5,13 @@ It holds no text of either, so it can be stored. The ledger stores these classes
 a field may be added with a default, but none may change its meaning.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class Form(IntEnum):
@@ -40,6 +42,7 @@ class Memo(NamedTuple):
     id: str
     text: str
     pinned: bool = False
+    urgent: bool = False  # it must arrive, even at the price of a cut
 
 
 class Script(Struct, dict=True):
@@ -87,3 +90,7 @@ class View(Struct, frozen=True):
     @property
     def alters(self) -> bool:
         return bool(self.cut or self.notes or self.thinking_from)
+
+    def with_note(self, note: Note, memos: Sequence[Memo]) -> "View":
+        ids = (*self.memos, *(memo.id for memo in memos))
+        return replace(self, notes=(*self.notes, note), memos=ids)

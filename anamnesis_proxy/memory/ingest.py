@@ -1,0 +1,140 @@
+"""Brings a project's files, and what its `.anamnesis/` folder holds, into the store."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from ..store.entries import CURRENT, Content, Entry
+from . import rules
+from .memory import WRITES_PER_TRANSACTION, Memory
+from .secrets import holds_secret, is_secret_file
+from .workspace import FOLDER, Workspace
+
+SKIPPED_FOLDERS = {
+    ".git",
+    ".hg",
+    ".svn",
+    FOLDER,
+    ".atex",
+    ".harness",
+    "node_modules",
+    "__pycache__",
+}
+Ignores = list[tuple[Path, GitIgnoreSpec]]
+
+
+@dataclass
+class Ingested:
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    skipped: dict[str, str] = field(default_factory=dict)  # path: reason
+
+
+def take_in_shared(memory: Memory, workspace: Workspace) -> int:
+    """The files overrule the store. An entry whose file has gone is retired, not erased."""
+    changes = memory.take_in(workspace.read(), overrule=True)
+    condition = "project <> '' AND status = 'active' AND key NOT LIKE ?"
+    lost = list(
+        filter(
+            workspace.has_lost, memory.entries.visible(memory.scope, condition, f"{rules.FILE}%")
+        )
+    )
+    with memory.writing() as writer:
+        for entry in lost:
+            writer.amend(entry, "deprecated", entry.reinforced)
+    return changes + len(lost)
+
+
+def ingest(
+    memory: Memory, root: Path, track: Callable[[list[Path]], Iterable[Path]] = iter
+) -> Ingested:
+    project, result = memory.scope.project, Ingested()
+    condition = f"kind = 'fact' AND project = ? AND key LIKE ? AND {CURRENT}"
+    stored = memory.entries.select(memory.scope.owner, condition, project, f"{rules.FILE}%")
+    unseen = {entry.key: entry.content.text for entry in stored}
+    batch: list[Entry] = []
+
+    def flush(erased: Iterable[str]) -> None:
+        with memory.writing() as writer:  # a file's old text is in git; we keep none
+            writer.erase("fact", [(project, key) for key in erased])
+            for entry in batch:
+                writer.put(entry)
+        batch.clear()
+
+    known = set(unseen)
+    for path in track(list(_files(root, _ignores(root, root / ".git" / "info" / "exclude")))):
+        name = rules.storable(path.relative_to(root).as_posix())
+        key = rules.FILE + name
+        text, reason = _read(root, path)
+        if text is not None and unseen.get(key) == text:
+            result.unchanged += 1
+        elif text is None or holds_secret(text):
+            result.skipped[name] = reason or "holds a secret"
+            continue
+        else:
+            result.updated += key in known
+            result.added += key not in known
+            batch.append(Entry("fact", key, Content(text), project))
+        unseen.pop(key, None)
+        if len(batch) >= WRITES_PER_TRANSACTION:
+            flush(known & {entry.key for entry in batch})
+    flush({*unseen, *(known & {entry.key for entry in batch})})
+    result.removed = len(unseen)
+    if result.removed:
+        memory.library.scrub(memory.scope.owner)
+    memory.prepare()
+    return result
+
+
+def _read(root: Path, path: Path) -> tuple[str | None, str]:
+    """The text, or why there is none."""
+    try:
+        target = path.resolve()
+        if not target.is_relative_to(root):
+            return None, "a link out of the project"
+        if target != path:
+            return None, "a link"  # its target is taken or left on its own merits
+        if is_secret_file(path.name):
+            return None, "holds a secret"
+        if not path.is_file():
+            return None, "not a regular file"
+        if path.stat().st_size > rules.LARGEST_TEXT:
+            return None, "over 1 MiB"
+        text = path.read_bytes().decode()
+    except UnicodeDecodeError:
+        return None, "binary, or not UTF-8"
+    except (OSError, RuntimeError):
+        return None, "unreadable"
+    return (None, "binary, or not UTF-8") if "\0" in text else (text, "")
+
+
+def _files(folder: Path, ignores: Ignores) -> Iterator[Path]:
+    ignores = ignores + _ignores(folder, folder / ".gitignore")
+    for path in sorted(folder.iterdir()) if os.access(folder, os.R_OK) else ():
+        is_folder = path.is_dir() and not path.is_symlink()
+        if path.name in SKIPPED_FOLDERS or _is_ignored(path, is_folder, ignores):
+            continue
+        if not is_folder:
+            yield path
+        elif not (path / "pyvenv.cfg").exists():
+            yield from _files(path, ignores)
+
+
+def _ignores(folder: Path, file: Path) -> Ignores:
+    if not file.is_file():
+        return []
+    return [(folder, GitIgnoreSpec.from_lines(file.read_text("utf-8-sig", "replace").splitlines()))]
+
+
+def _is_ignored(path: Path, is_folder: bool, ignores: Ignores) -> bool:
+    """As in git, the nearest file that says anything decides."""
+    for folder, spec in reversed(ignores):
+        verdict = spec.check_file(path.relative_to(folder).as_posix() + "/" * is_folder).include
+        if verdict is not None:
+            return verdict
+    return False

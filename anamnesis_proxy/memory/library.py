@@ -1,0 +1,44 @@
+"""The store and its indexes, shared by every scope of one process."""
+
+import threading
+from collections import OrderedDict
+
+from ..settings import Settings
+from ..store.database import Database
+from ..store.entries import Entries, Kind, Scope
+from ..store.opening import open_store
+from . import derived
+from .index import Index
+
+CACHE_BYTES, MOST_INDEXES = 256 << 20, 1_000
+
+
+class Library:
+    def __init__(self, settings: Settings, database: Database | None = None) -> None:
+        self.settings = settings
+        self.database = database or open_store(settings)
+        self.entries = Entries(self.database)
+        self.derived = derived.open_derived(settings.home)
+        self._indexes: OrderedDict[tuple[Scope, Kind], Index] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def index(self, scope: Scope, kind: Kind) -> Index:
+        with self._lock:
+            indexes = self._indexes
+            if index := indexes.get((scope, kind)):
+                indexes.move_to_end((scope, kind))
+                return index
+            size = sum(index.nbytes for index in indexes.values())
+            while size > CACHE_BYTES or len(indexes) >= MOST_INDEXES:
+                size -= indexes.popitem(last=False)[1].nbytes
+            return indexes.setdefault((scope, kind), Index(self.entries, self.derived, scope, kind))
+
+    def changed(self) -> None:
+        with self._lock:
+            for index in self._indexes.values():
+                index.distrust()
+
+    def scrub(self, owner: str) -> None:
+        """After an erasure: leave no trace of it in any file."""
+        self.database.scrub()
+        derived.clear(self.derived, owner)

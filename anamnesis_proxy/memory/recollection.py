@@ -1,0 +1,210 @@
+"""Memory's part in one request: what stays cited, what is pinned, and what the turn calls for."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ..dialects import outcomes
+from ..dialects.message import Voice, digest
+from ..embedding.static import StaticEmbedder
+from ..settings import Policy
+from ..store.database import StoreError
+from ..store.entries import CURRENT, Entry, Mark, Scope
+from ..store.opening import Breaker
+from ..tiers.history import History
+from ..tiers.script import defused
+from ..tiers.view import Memo, View
+from . import rules, wording
+from .library import Library
+from .relevance import Match, called_for
+
+MEMORY_SHARE, LEAST_ROOM = 0.08, 250  # of the budget, for all that is recalled between two cuts
+FAILURE_STRICTNESS = 1.3
+MOST_SCOPES, MOST_CITED = 2_000, 2_000
+
+
+@dataclass(slots=True)
+class Known:
+    """A scope as it was at one revision. It also serves while the store is down."""
+
+    mark: Mark = field(default_factory=Mark)
+    trusted_until: float = 0.0
+    pins: list[Entry] = field(default_factory=list)
+    cited: dict[int, Entry | None] = field(default_factory=dict)
+
+
+class Recollections:
+    def __init__(self, library: Library, breaker: Breaker) -> None:
+        self.library, self.breaker = library, breaker
+        self._known: OrderedDict[Scope, Known] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def known(self, scope: Scope) -> Known:
+        with self._lock:
+            known = self._known.pop(scope, None) or Known()
+            self._known[scope] = known
+            if len(self._known) > MOST_SCOPES:
+                self._known.popitem(last=False)
+        if time.monotonic() >= known.trusted_until:
+            with suppress(StoreError):
+                known = self._known[scope] = self.breaker.call(lambda: self._read(scope, known))
+        return known
+
+    def _read(self, scope: Scope, known: Known) -> Known:
+        entries = self.library.entries
+        if (mark := entries.mark(scope.owner)) != known.mark or len(known.cited) > MOST_CITED:
+            pins = entries.visible(scope, "pinned = 1 AND status = 'active'")
+            known = Known(mark, pins=sorted(pins, key=lambda entry: entry.id))
+        known.trusted_until = time.monotonic() + entries.database.staleness
+        return known
+
+
+class Recollection:
+    def __init__(
+        self,
+        shared: Recollections,
+        scope: Scope,
+        policy: Policy,
+        history: History,
+        last: View,
+        embedder: StaticEmbedder | None,
+    ) -> None:
+        self._shared, self._scope, self._policy = shared, scope, policy
+        self._history, self._last, self._embedder = history, last, embedder
+        self._known = shared.known(scope)
+        self.pins = [Memo(f"pin:{digest(p).hex()}", f"- {defused(p)}\n", True) for p in policy.pins]
+        if policy.facts:
+            self.pins += (_memo(entry)._replace(pinned=True) for entry in self._known.pins)
+        self.texts = {pin.id: pin.text for pin in self.pins}
+        for memo in last.memos:
+            if memo not in self.texts and (entry := self._entry(memo)):
+                self.texts[memo] = _text(memo, entry)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._known.mark.revision
+
+    def outdates_view(self) -> bool:
+        return bool(self._missing_pins(self._last.memos) or self._updates())
+
+    def _missing_pins(self, given: Sequence[str]) -> list[Memo]:
+        return [pin for pin in self.pins if pin.id not in given and not self._came_by_hook(pin)]
+
+    def _updates(self) -> list[Memo]:
+        """Tells of each cited entry that has been retired or replaced since."""
+        memos = []
+        for memo in self._last.memos:
+            entry = self._entry(memo) if memo.startswith(("fact:", "lesson:")) else None
+            if entry and entry.status != "active":
+                if any(other.endswith(f"-of:{entry.id}") for other in self._last.memos):
+                    continue
+                notice = f"{entry.status}-of:{entry.id}"
+                memos.append(Memo(notice, _text(notice, entry), urgent=True))
+                memos += self._successor(entry)
+        return self._noted(memos)
+
+    def offer(self, given: Sequence[str], usual_room: int) -> list[Memo]:
+        """The pins, the updates and what the newest turn calls for, less those `given`."""
+        memos = self._missing_pins(given)
+        if self.is_empty:
+            return memos
+        memos += (memo for memo in self._updates() if memo.id not in given)
+        matches: list[Match] = []
+        with suppress(StoreError):
+            matches = self._shared.breaker.call(lambda: list(self._matches()))
+        if not matches:
+            return memos
+        taken = {*given, *(memo.id for memo in (*self.pins, *memos))}
+        recalled = (self.texts.get(id_, "") for id_ in set(given) - {pin.id for pin in self.pins})
+        room = max(int(MEMORY_SHARE * usual_room), LEAST_ROOM) - sum(
+            map(self._history.count, recalled)
+        )
+        for _, passage in sorted(matches, key=lambda match: -match.fit):
+            memo = _memo(*passage)
+            tokens = self._history.count(memo.text)
+            if (
+                memo.id not in taken
+                and tokens <= room
+                and not passage.entry.pinned
+                and not self._came_by_hook(memo)
+            ):
+                taken.add(memo.id)
+                memos.append(memo)
+                room -= tokens
+        return self._noted(memos)
+
+    def _came_by_hook(self, memo: Memo) -> bool:
+        """Whether an editor hook has put it into a message that is still sent whole."""
+        hooked = self._history.hooked
+        first = self._last.cut.length if self._last.cut else 0
+        parts = (
+            part
+            for index in hooked
+            if index >= first
+            for part in self._history.messages[index].parts
+        )
+        return bool(hooked) and any(memo.text.strip() in part.text for part in parts)
+
+    def _matches(self) -> Iterator[Match]:
+        history, library = self._history, self._shared.library
+        parts = [part for m in history.messages[history.unanswered() :] for part in m.parts]
+        asked = "\n".join(part.text for part in parts if part.voice is Voice.PERSON)
+        failures = (
+            p.text for p in parts if p.voice is Voice.OUTPUT and outcomes.has_failed(p.text)
+        )
+        failed = "\n".join(line for output in failures for line in outcomes.error_lines(output))
+        for kind, is_wanted in (("fact", self._policy.facts), ("lesson", self._policy.lessons)):
+            index = library.index(self._scope, kind)  # type: ignore[arg-type]
+            if is_wanted and asked:
+                yield from called_for(index, asked, self._embedder)
+            if is_wanted and failed:
+                matches = called_for(index, failed, self._embedder, FAILURE_STRICTNESS)
+                yield from (m for m in matches if not m.passage.entry.key.startswith(rules.FILE))
+
+    def _entry(self, memo: str) -> Entry | None:
+        """None if it has been forgotten, or lies outside this scope."""
+        kind, _, place = memo.partition(":")
+        if kind == "pin" or not place:
+            return None
+        id_, cited = int(place.partition(":")[0]), self._known.cited
+        if id_ not in cited:
+            entries = self._shared.library.entries
+            with suppress(StoreError):
+                found = self._shared.breaker.call(
+                    lambda: entries.visible(self._scope, "id = ?", id_)
+                )
+                cited[id_] = found[0] if found else None
+        return cited.get(id_)
+
+    def _successor(self, old: Entry) -> list[Memo]:
+        entries, condition = (
+            self._shared.library.entries,
+            f"kind = ? AND key = ? AND project = ? AND {CURRENT}",
+        )
+        with suppress(StoreError):
+            found = self._shared.breaker.call(
+                lambda: entries.visible(self._scope, condition, old.kind, old.key, old.project)
+            )
+            short = (e for e in found if len(e.content.text) <= rules.LARGEST_PIN // 4)
+            return [_memo(e) for e in short if e.status == "active" and not e.pinned]
+        return []
+
+    def _noted(self, memos: list[Memo]) -> list[Memo]:
+        self.texts.update((memo.id, memo.text) for memo in memos)
+        return list({memo.id: memo for memo in memos}.values())
+
+
+def _memo(entry: Entry, start: int = 0, end: int | None = None) -> Memo:
+    is_whole = entry.kind == "lesson" or (start, end) in ((0, None), (0, len(entry.content.text)))
+    id_ = f"{entry.kind}:{entry.id}" + ("" if is_whole else f":{start}:{end}")
+    return Memo(id_, _text(id_, entry))
+
+
+def _text(memo: str, entry: Entry) -> str:
+    kind, _, *span = memo.split(":")
+    if kind.endswith("-of"):
+        return wording.withdrawal(entry, kind.removesuffix("-of"))
+    return wording.told(entry, *map(int, span))

@@ -1,0 +1,72 @@
+"""Facts and lessons as a model is told them.
+
+The ledger cites these texts by id, so a change here alters requests that have already been sent.
+Give a new wording a new kind of id.
+"""
+
+from datetime import UTC, datetime
+
+from ..store.entries import Entry
+from ..tiers.script import defused
+from . import rules
+from .memory import Memory
+
+START_LESSONS, TITLE_CHARS, FIX_CHARS = 5, 80, 160
+DIGEST_LESSONS = 20
+LESSON_CHARS = 600
+
+
+def told(entry: Entry, start: int = 0, end: int | None = None) -> str:
+    content, day = entry.content, f"{datetime.fromtimestamp(entry.updated_at, UTC):%Y-%m-%d}"
+    if entry.kind == "lesson":
+        problem = (
+            f"Problem: {shortened(content.problem, LESSON_CHARS)}\n" if content.problem else ""
+        )
+        text = f"{shortened(content.title, LESSON_CHARS)}\n{problem}Fix: {shortened(content.text, LESSON_CHARS)}"
+        return f"[#lesson learned {day}]\n{defused(text)}\n"
+    source = (
+        "file {}, as indexed {}" if entry.key.startswith(rules.FILE) else "fact {}, remembered {}"
+    )
+    before, after = "…\n" * bool(start), "…\n" * (end is not None and end < len(content.text))
+    text = defused(content.text[start:end].rstrip("\n"))
+    return f"[#{source.format(_name(entry), day)}]\n{before}{text}\n{after}"
+
+
+def withdrawal(entry: Entry, status: str) -> str:
+    verb = "replaced by a newer version" if status == "superseded" else status
+    return f"[#update: the {entry.kind} {_name(entry)} that you were given has been {verb}; do not rely on it]\n"
+
+
+def lesson_index(memory: Memory) -> str:
+    """Of one size however many lessons there are."""
+    if not (total := memory.counts()["lessons"]):
+        return "No lessons yet. Record one with: anamnesis learn --title TITLE --fix FIX"
+    lines = [
+        f"- {shortened(e.content.title, TITLE_CHARS)} (×{e.reinforced}): {shortened(e.content.text, FIX_CHARS)}"
+        for e in memory.lessons(START_LESSONS)
+    ]
+    heading = f"Lessons learned here: {total}. The most reinforced:"
+    return "\n".join([heading, *lines, 'Look up others with: anamnesis recall "TOPIC"'])
+
+
+def lesson_digest(lessons: list[Entry]) -> str:
+    sections = ["# Lessons\n\nMade by `anamnesis digest`; edit the files in `lessons/` instead."]
+    sections += (f"## {described(lesson)}" for lesson in lessons)
+    return "\n\n".join(sections) + "\n"
+
+
+def described(lesson: Entry) -> str:
+    content = lesson.content
+    fields = {"Problem": content.problem, "Fix": content.text, "Evidence": content.evidence}
+    fields["Tags"] = ", ".join(content.tags)
+    lines = (f"- {name}: {value}" for name, value in fields.items() if value)
+    return "\n".join([f"{content.title} (×{lesson.reinforced})", *lines])
+
+
+def shortened(text: str, most: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+def _name(entry: Entry) -> str:
+    return defused(shortened(rules.bare_key(entry.key), 300)).replace("]", ")")

@@ -1,0 +1,169 @@
+"""Facts and lessons as rows.
+
+A row's content never changes: a new value is a new row, and the old one stays as `superseded`, so
+that a conversation that was given it can be sent again unchanged. Each write takes its owner's next
+revision, so a reader can ask for all that changed since it last looked.
+"""
+
+import secrets
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from .database import Database, Row, slots
+
+Kind = Literal["fact", "lesson"]
+Status = Literal["active", "deprecated", "cancelled", "superseded", "candidate", "rejected"]
+CURRENT = "status IN ('active', 'deprecated', 'cancelled')"
+UNAPPROVED = "status IN ('candidate', 'rejected')"
+IDS_PER_QUERY = 500
+_COLUMNS = "kind, key, project, status, pinned, reinforced, updated_at, id, content"
+
+
+class Scope(NamedTuple):
+    """Whose memory. A project's scope also sees its owner's general memory."""
+
+    owner: str
+    project: str = ""
+
+
+class Content(Struct, frozen=True, omit_defaults=True, gc=False):
+    text: str  # a fact, or a lesson's fix
+    title: str = ""
+    problem: str = ""
+    tags: tuple[str, ...] = ()
+    evidence: str = ""
+
+
+class Entry(Struct, frozen=True, gc=False):
+    kind: Kind
+    key: str
+    content: Content
+    project: str = ""
+    status: Status = "active"
+    pinned: bool = False
+    reinforced: int = 1
+    updated_at: float = field(default_factory=time.time)
+    id: int = 0
+
+
+class Mark(NamedTuple):
+    """How far an owner's memory has come."""
+
+    epoch: str = ""  # tells a store that was made anew from the old one
+    revision: int = 0
+    erasures: int = 0
+
+
+_decode = msgspec.json.Decoder(Content).decode
+
+
+class Entries:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def mark(self, owner: str) -> Mark:
+        query = "SELECT epoch, revision, erasures FROM owners WHERE owner = ?"
+        rows = self.database.run(query, (owner,))
+        return Mark._make(rows[0]) if rows else Mark()
+
+    def owners(self) -> list[str]:
+        return [owner for (owner,) in self.database.run("SELECT owner FROM owners ORDER BY owner")]
+
+    def select(self, owner: str, condition: str, *values: object) -> list[Entry]:
+        """`condition` is our own SQL; users' text goes in `values` alone."""
+        query = f"SELECT {_COLUMNS} FROM entries WHERE owner = ? AND {condition}"
+        return [
+            Entry(
+                kind, key, _decode(content), project, status, bool(pinned), count, updated_at, id_
+            )
+            for kind, key, project, status, pinned, count, updated_at, id_, content in (
+                self.database.run(query, (owner, *values))
+            )
+        ]
+
+    def visible(self, scope: Scope, condition: str, *values: object) -> list[Entry]:
+        return self.select(
+            scope.owner, f"project IN ('', ?) AND {condition}", scope.project, *values
+        )
+
+    def columns(self, scope: Scope, columns: str, condition: str, *values: object) -> list[Row]:
+        query = (
+            f"SELECT {columns} FROM entries WHERE owner = ? AND project IN ('', ?) AND {condition}"
+        )
+        return self.database.run(query, (*scope, *values))
+
+    def by_id(self, owner: str, ids: Sequence[int]) -> Iterator[Entry]:
+        for start in range(0, len(ids), IDS_PER_QUERY):
+            batch = ids[start : start + IDS_PER_QUERY]
+            yield from self.select(owner, f"id IN ({slots(batch)})", *batch)
+
+    @contextmanager
+    def writing(self, owner: str) -> Iterator["Writer"]:
+        """One transaction. The owner's row is its lock, so revisions commit in order."""
+        with self.database.transaction():
+            (row,) = self.database.run(
+                "INSERT INTO owners VALUES (?, ?, 0, 0) ON CONFLICT (owner)"
+                " DO UPDATE SET revision = owners.revision RETURNING revision, erasures",
+                (owner, secrets.token_hex(8)),
+            )
+            writer = Writer(self, owner, *row)
+            yield writer
+            self.database.run(
+                "UPDATE owners SET revision = ?, erasures = ? WHERE owner = ?",
+                (writer.revision, writer.erasures, owner),
+            )
+
+
+class Writer:
+    def __init__(self, entries: Entries, owner: str, revision: int, erasures: int) -> None:
+        self._entries, self._owner = entries, owner
+        self._run = entries.database.run
+        self.revision, self.erasures = revision, erasures
+
+    def rival(self, entry: Entry) -> Entry | None:
+        """What holds the entry's place now. A candidate stands beside the approved entry."""
+        standing = UNAPPROVED if entry.status in ("candidate", "rejected") else CURRENT
+        condition = f"kind = ? AND key = ? AND project = ? AND {standing}"
+        found = self._entries.select(self._owner, condition, entry.kind, entry.key, entry.project)
+        return found[0] if found else None
+
+    def put(self, entry: Entry) -> Entry:
+        """Make this the entry's current value. The same value again changes nothing."""
+        old = self.rival(entry)
+        revives = old is not None and old.status != "active" and entry.status == "active"
+        if old and (old.content, old.pinned) == (entry.content, entry.pinned) and not revives:
+            return self.amend(old, entry.status, entry.reinforced)
+        if old:
+            self.amend(old, "superseded", old.reinforced)
+        self.revision += 1
+        row = (
+            *(self._owner, self.revision, self.revision, entry.project, entry.kind, entry.key),
+            *(entry.status, int(entry.pinned), entry.reinforced, entry.updated_at),
+            msgspec.json.encode(entry.content),
+        )
+        self._run(f"INSERT INTO entries VALUES ({slots(row)})", row)
+        return replace(entry, id=self.revision)
+
+    def amend(self, entry: Entry, status: Status, reinforced: int) -> Entry:
+        if (status, reinforced) != (entry.status, entry.reinforced):
+            self.revision += 1
+            self._run(
+                "UPDATE entries SET status = ?, reinforced = ?, revision = ? WHERE owner = ? AND id = ?",
+                (status, reinforced, self.revision, self._owner, entry.id),
+            )
+        return replace(entry, status=status, reinforced=reinforced)
+
+    def erase(self, kind: Kind, places: Iterable[tuple[str, str]]) -> None:
+        """Delete every version under each (project, key)."""
+        if rows := [(self._owner, kind, *place) for place in places]:
+            self._entries.database.run_many(
+                "DELETE FROM entries WHERE owner = ? AND kind = ? AND project = ? AND key = ?", rows
+            )
+            self.revision += 1
+            self.erasures += 1

@@ -1,0 +1,32 @@
+"""A note: pins, memory and recalled spans, appended to the newest message."""
+
+from collections.abc import Sequence
+
+from . import script
+from .history import History
+from .selection import Selection
+from .view import Cite, Memo, Note, Piece, Script
+
+
+def host(history: History, first: int) -> int | None:
+    """The message, from `first` on, that a note can be appended to."""
+    unanswered = history.unanswered()
+    if unanswered == len(history):  # a prefill: the input stands before it
+        unanswered = next(history.turn_starts(0), 0) - 1
+    elif history.awaits_provider(unanswered):
+        return None
+    hosts = range(len(history) - 1, max(first, unanswered, 0) - 1, -1)
+    return next((index for index in hosts if history.messages[index].outlet), None)
+
+
+def write(history: History, host: int, memos: Sequence[Memo], recalled: Selection | None) -> Note:
+    return Note(host, compose(history, memos, recalled.pieces() if recalled else []))
+
+
+def compose(history: History, memos: Sequence[Memo], excerpts: Sequence[Piece] = ()) -> Script:
+    pinned = [Cite(memo.id) for memo in memos if memo.pinned]
+    recalled = [*(Cite(memo.id) for memo in memos if not memo.pinned), *excerpts]
+    pieces: list[Piece] = [script.PINS_OPEN, *pinned, script.PINS_CLOSE] if pinned else []
+    if recalled:
+        pieces += ["\n"] * bool(pinned) + [script.RECALL_OPEN, *recalled, script.RECALL_CLOSE]
+    return script.write(pieces, history, {memo.id: memo.text for memo in memos})
