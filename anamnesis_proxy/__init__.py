@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .controller import AnamnesisController
+    from .memory.memory import Memory
     from .report import Report
     from .rewriter import Result, Rewriter
     from .settings import Settings
     from .tiers.room import Profile
 
-__all__ = ["AnamnesisController", "Profile", "Report", "Result", "Rewriter", "Settings"]
+__all__ = ["AnamnesisController", "Memory", "Profile", "Report", "Result", "Rewriter", "Settings"]
 _MODULES = {
     "AnamnesisController": ".controller",
+    "Memory": ".memory.memory",
     "Profile": ".tiers.room",
     "Report": ".report",
     "Result": ".rewriter",

@@ -43,7 +43,9 @@ class AnamnesisController:
         self.dim = dim
         self.blocks: dict[str, Block] = {}
         # A block is Active when it is added, and its neighbours have nothing to do with it.
-        weights = Weights(decay_rate=decay_rate, fade=FADE, meaning=2.0, neighbours=0)
+        weights = Weights(
+            decay_rate=decay_rate, fade=FADE, meaning=2.0, neighbours=0, backdrop=np.inf
+        )
         self._attention = Attention(dim, weights)
         self._turn = 0
 

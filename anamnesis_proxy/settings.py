@@ -1,18 +1,28 @@
 """The settings, and the checks that stop start-up on a wrong one."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_core import from_json
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from .errors import UserError
 
 ENV_PREFIX = "ANAMNESIS_"
+PROJECT_ID = re.compile(r"[\w.-]{1,64}")
 
 
 class SettingsError(UserError, ValueError):
@@ -37,6 +47,12 @@ def _texts(value: object) -> object:
     return from_json(value) if value.lstrip().startswith('["') or value == "[]" else [value]
 
 
+def _postgres(url: SecretStr | None) -> SecretStr | None:
+    if url and not url.get_secret_value().startswith(("postgresql://", "postgres://")):
+        raise ValueError("it must start with postgresql://; for SQLite, set `home` instead")
+    return url
+
+
 Tokens = Annotated[Annotated[int, Field(ge=256)] | None, BeforeValidator(_optional)]
 Texts = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_texts)]
 
@@ -44,16 +60,19 @@ Texts = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_texts)]
 class Policy(BaseModel):
     """The settings that may differ by model, team and key."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, hide_input_in_errors=True
+    )
 
     mode: Annotated[Literal["on", "shadow", "off"], BeforeValidator(_mode)] = "on"
     budget: Tokens = None
     window: Tokens = None
     facts: bool = True
     lessons: bool = True
+    capture: bool = False
     pins: Texts = ()
     protected_tools: Texts = ()
-    project: str = ""
+    project: Annotated[str, Field(pattern=f"^(?:{PROJECT_ID.pattern})?$")] = ""
 
     def overlaid(self, other: "Policy") -> "Policy":
         """This policy, with what the other one sets."""
@@ -65,14 +84,16 @@ class Policy(BaseModel):
 class Settings(Policy, BaseSettings):
     """Arguments outrank `ANAMNESIS_<NAME>` variables, which outrank the defaults."""
 
-    model_config = SettingsConfigDict(
-        env_prefix=ENV_PREFIX, env_ignore_empty=True, coerce_numbers_to_str=True
-    )
+    model_config = SettingsConfigDict(env_prefix=ENV_PREFIX, env_ignore_empty=True)
 
     embedder: str = "static"
     home: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
         default_factory=lambda: user_data_path("anamnesis")
     )
+    database_url: Annotated[
+        SecretStr | None, BeforeValidator(_optional), AfterValidator(_postgres)
+    ] = None
+    retention_days: Annotated[float, Field(gt=0)] = 30
     models: dict[str, Policy] = {}
     teams: dict[str, Policy] = {}
 

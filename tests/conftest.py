@@ -3,11 +3,13 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from anamnesis_proxy import Rewriter, Settings
+from anamnesis_proxy import Memory, Rewriter, Settings
 from anamnesis_proxy.embedding.loader import loader
 
 from .support import provider
 from .support.client import DIALECTS
+from .support.command import Command
+from .support.postgres import PG_CTL, Postgres
 from .support.proxy import started
 from .support.upstream import Upstream
 
@@ -87,3 +89,32 @@ def proxy(tmp_path_factory, _upstream):
     toggles = {"ANAMNESIS_TEAM_HELP_DESK_MODE": "off"}
     with started(tmp_path_factory.mktemp("proxy"), _upstream, settings, toggles) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not PG_CTL:
+        assert not os.environ.get("CI"), "CI must test with Postgres"
+        pytest.skip("Postgres is not installed")
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request, tmp_path):
+    """The settings of an empty store of each kind."""
+    url = (
+        request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
+    )
+    return {"home": tmp_path / "home", "database_url": url}
+
+
+@pytest.fixture
+def memory(store):
+    return Memory.open(Settings(**store))
+
+
+@pytest.fixture
+def anamnesis(tmp_path):
+    return Command(tmp_path / "home", tmp_path / "project")

@@ -49,14 +49,16 @@ def test_a_follow_up_that_names_nothing_recalls_its_subject(send, rewriter):
     assert "Anholt" in readable(send(client, rewriter(budget=900)).body)
 
 
-def test_after_a_digression_the_main_tasks_material_is_still_there(send, rewriter, embedder):
-    client = Client().ask("Help me plan the vineyard's grape harvest.").say("Gladly.")
-    client.ask("The pickers for the wine harvest arrive on 12 September.")
+def test_after_a_digression_the_main_tasks_material_is_still_there(send, rewriter):
+    client = buried("The pickers for the grape harvest arrive on 12 September.")
     for topic in ("barrels", "pressing", "vines", "bottles", "cellar", "yeast") * 3:
-        client.say(f"Next for the wine: the {topic}, once the grapes are ripe.").ask(
-            f"Order {topic}."
+        client.ask(f"For the grape harvest, what about the {topic}?").say(
+            f"Order the {topic} early."
         )
-    client.chatter(30).say("That is all.").ask("Good. Let us get back to it.")
+    for _ in range(5):
+        client.ask("Who won the football match?").say("The striker scored a late penalty.")
+    client.ask("Good. Let us get back to it.")
+
     assert "12 September" in readable(send(client, rewriter(budget=1_000)).body)
 
 

@@ -84,13 +84,13 @@ def test_a_bug_falls_back_to_the_last_view_and_then_to_recent_turns(
     worker, client = rewriter(), Client(dialect).ask("Go.").work(40)
     last = provider.history(send(client, worker).body)
     with patch.object(Attention, "intensity", side_effect=KeyError("private words")):
-        body, report = worker.rewrite(client.work(1).body())
+        body, report = worker.rewrite(client.chatter(1).body())
         assert provider.history(body)[: len(last)] == last
         assert report.fallback == "error"
         body, report = worker.rewrite(client.work(30).body())
     provider.check(dialect, body)
     assert (report.cause, report.overrun) == ("failure", 0)
-    assert "Go." in readable(body)
+    assert client.items[-1 - 2 * 30]["content"] in readable(body)
     assert caplog.text.count("KeyError") == 1
     assert "private words" not in caplog.text
 

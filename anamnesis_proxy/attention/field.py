@@ -15,7 +15,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Column, Floats, Ints, run_starts
+from .arrays import Column, Flags, Floats, Ints, run_starts
 from .grid import TexGrid
 from .terms import NAME_FLAG, Bags, bags
 
@@ -23,23 +23,20 @@ ACTIVE, WARM = 0.7, 0.3
 MICRO_ALPHA, MACRO_ALPHA = 0.35, 0.03
 MICRO_SHARE, MACRO_SHARE = 0.6, 0.4
 MICRO_TURNS = 6  # after these, the micro anchor has kept under a tenth of a turn
-STRONGEST_WORDS = 3.0  # a long message matches no better than three rare words do
 SHARPNESS = 1.5  # one good match is worth more than two fair ones
 NEIGHBOURS = np.array([0.2, 0.3, 0, 0.5, 0.2])  # the third is the span itself; answers follow
 TOPIC = np.pad(NEIGHBOURS, 5) + 0.1
 ANCHOR_COSINE = 4.0  # puts a cosine on the scale of a match by words
+VAGUENESS = (2.0, 0.5, 0.15)  # how much the anchors count, by the terms in the question
+SHORT_TURN = 8  # terms; a longer turn pulls the anchors no harder
 MENTION_DECAY = 0.05
 BATCH = 512
 # A turn that has only these names nothing, and leans on the anchors.
-FILLERS = frozenset(
-    bags(
-        [
-            "again ahead another back continue else fine first get go good great keep know last let more"
-            " next no now ok okay one other please rest right same second sure tell thanks thing third"
-            " try well yes"
-        ]
-    ).keys.tolist()
-)
+FILLERS = bags([
+    "again ahead another back continue else fine first get go good great keep know last let more"
+    " next no now ok okay one other please rest right same second sure tell thanks thing third"
+    " try well yes"
+]).keys  # fmt: skip
 
 
 class Embedder(Protocol):
@@ -53,13 +50,14 @@ class Embedder(Protocol):
 class Weights:
     """How much each part of the score counts. Zero switches it off."""
 
-    words: float = 0.5
+    words: float = 1.5
     meaning: float = 1.0
     neighbours: float = 1.0
     named_subject: float = 0.5
     micro: float = 1.0
     macro: float = 1.0
     mentions: float = 2.0
+    backdrop: float = 2.0  # the most that presence counts beside the match to a question
     decay_rate: float = 0.3
     fade: float = 0.6  # presence falls as (1 + decay_rate × age) to this power
 
@@ -123,11 +121,11 @@ class Attention:
     def intensity(self, asked: bool = True) -> Floats:
         weights, ages = self.weights, self.ages
         cosines = self._cosines(ages)
-        anchors = self._anchors(ages, cosines)
         presence = self._saliences.values * (1 + weights.decay_rate * ages) ** -weights.fade
-        odds = presence * (1 + anchors) * (1 + weights.mentions * self._mentions(ages))
+        mentions = weights.mentions * self._mentions(ages)
+        odds = presence * (1 + self._context(ages, cosines)) * (1 + mentions)
         if asked:
-            odds += self._match(ages, cosines, anchors)
+            odds = odds / (1 + odds / weights.backdrop) + self._answer(ages, cosines)
         # Rounded, so that the order of the sums above cannot reorder equal spans.
         intensity: Floats = (odds / (1 + odds)).astype(np.float32)
         return intensity
@@ -138,34 +136,57 @@ class Attention:
         strength = self._voices.values / (1 + self.weights.decay_rate / 3 * self.ages)
         return mentions, strength[mentions.owners]
 
-    def _match(self, ages: Ints, cosines: Floats, anchors: Floats) -> Floats:
-        weights, is_old = self.weights, ages > 0
-        words, keys = self._score_words(1, self._voices.values)
-        words *= min(1.0, STRONGEST_WORDS / max(words[is_old].max(initial=0), 1e-9))
-        match = (weights.words * words + weights.meaning * cosines[0]) ** SHARPNESS * is_old
-        is_named = np.array([subject in keys for subject in self._subject_numbers])
-        named = 1 + weights.named_subject * is_named[self._subjects.values]
-        vagueness = 0.3 ** len(keys - FILLERS)
-        followed: Floats = self._spread(match) * named + vagueness * anchors
-        return followed
-
-    def _anchors(self, ages: Ints, cosines: Floats) -> Floats:
-        """The micro anchor is kept in words too, since identifiers have no embedding."""
-        words, _ = self._score_words(MICRO_TURNS, self._voices.values * (1 - MICRO_ALPHA) ** ages)
+    def _context(self, ages: Ints, cosines: Floats) -> Floats:
+        """The match to the anchors. The micro anchor has words too: names have no embedding."""
+        strength = self._voices.values * (1 - MICRO_ALPHA) ** ages
+        words = self.grid.score(*self._terms(MICRO_TURNS, strength, np.maximum))
         micro = self._spread(words * (ages > 0)) + ANCHOR_COSINE * MICRO_SHARE * cosines[1]
-        anchors: Floats = (
-            self.weights.micro * micro
-            + ANCHOR_COSINE * self.weights.macro * MACRO_SHARE * cosines[2]
-        )
-        return anchors
+        macro = ANCHOR_COSINE * MACRO_SHARE * cosines[2]
+        context: Floats = self.weights.micro * micro + self.weights.macro * macro
+        return context
 
-    def _score_words(self, turns: int, strength: Floats) -> tuple[Floats, set[int]]:
-        """BM25 against the terms of the last turns, and those terms."""
+    def _answer(self, ages: Ints, cosines: Floats) -> Floats:
+        """The match to the question. The less it names, the more the anchors ask in its place."""
+        weights = self.weights
+        keys, strengths = self._terms(1, self._voices.values.clip(max=1), np.maximum)
+        answer = self._match(keys, strengths, cosines[0], ages > 0, least=min(len(keys), 3))
+        is_named = np.isin(np.fromiter(self._subject_numbers, np.int64), keys)
+        answer *= 1 + weights.named_subject * is_named[self._subjects.values]
+        if len(keys) < len(VAGUENESS):
+            turns = self._turns.values
+            share = (
+                self._voices.values**2 / (SHORT_TURN + np.bincount(turns, self.grid.lengths))[turns]
+            )
+            anchors = (
+                (MICRO_ALPHA, MICRO_SHARE * weights.micro),
+                (MACRO_ALPHA, MACRO_SHARE * weights.macro),
+            )
+            for (alpha, weight), meaning in zip(anchors, cosines[1:], strict=True):
+                terms, pulls = self._terms(int(3 / alpha), share * (1 - alpha) ** ages, np.add)
+                focus = (pulls / pulls.max(initial=1e-9)) ** 2
+                match = self._match(terms, focus, meaning, ages > 1.5 / alpha, least=0.3)
+                answer += VAGUENESS[len(keys)] * weight * match
+        return answer
+
+    def _match(
+        self, keys: Ints, strengths: Floats, cosines: Floats, is_old: Flags, least: float
+    ) -> Floats:
+        """By words and by meaning. The turns that make up the query would match themselves best."""
+        words = self.grid.score(keys, strengths)
+        words = np.minimum(words / max(words[is_old].max(initial=0), least, 0.1), 1) * (
+            self.ages > 0
+        )
+        match = self.weights.words * words + self.weights.meaning * cosines * (self.ages > 0)
+        # What most spans reach would add up among neighbours, and bury a lone good match.
+        return self._spread(np.maximum(match - np.median(match) / 2, 0) ** SHARPNESS)
+
+    def _terms(self, turns: int, strength: Floats, combine: np.ufunc) -> tuple[Ints, Floats]:
+        """The terms of the last turns, each with the combined strength of its spans."""
         first = int(self._turns.values.searchsorted(self._turns.values[-1] - turns + 1))
         keys, spans = self.grid.postings(first_document=first)
         starts = np.flatnonzero(run_starts(keys))
-        scores = self.grid.score(keys[starts], np.maximum.reduceat(strength[spans], starts))
-        return scores, set(keys[starts].tolist())
+        says = ~np.isin(keys[starts], FILLERS)
+        return keys[starts][says], combine.reduceat(strength[spans], starts)[says]
 
     def _cosines(self, ages: Ints) -> Floats:
         """Three rows: with the newest turn, with the micro anchor, and with the macro anchor."""
@@ -173,8 +194,8 @@ class Attention:
         share = voices / np.bincount(turns, voices)[turns]  # each turn counts once
         rates = np.log([[1e-9], [1 - MICRO_ALPHA], [1 - MACRO_ALPHA]])
         pulls = np.exp(np.maximum(rates * ages, -30)) * share
-        cosines: Floats = np.maximum(unit(pulls.astype(np.float32) @ vectors) @ vectors.T, 0)
-        return cosines
+        cosines = unit(pulls.astype(np.float32) @ vectors) @ vectors.T
+        return np.maximum(cosines, 0)
 
     def _spread(self, match: Floats) -> Floats:
         """An answer follows its question, and a topic lasts for a while."""

@@ -142,6 +142,8 @@ def _plain_terms(word: str) -> Iterator[str]:
             yield from _stems(spaced)
     if len(pieces) > 1:  # so that "v1.2", "TLS13" and "getUser" are found whole, in any case
         for whole in _COMPOUND.findall(word):
+            inner = (name for name in _names(whole) if name != whole)
+            yield from (stem for name in inner for stem in _stems(name))
             yield from _stems(whole) or [whole.lower()]
 
 

@@ -1,11 +1,11 @@
-"""The `anamnesis` command. Each command imports what it needs when it runs, so all start quickly."""
+"""The `anamnesis` command. Each command imports what it needs when it runs, to start quickly."""
 
 import sys
 
 import typer
 
 from ..errors import UserError
-from . import proxy
+from . import facts, lessons, project, proxy
 
 app = typer.Typer(
     help="Working memory for every LLM client behind a LiteLLM proxy.",
@@ -13,12 +13,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they would print local variables, and so users' text
 )
-for group in (proxy,):
+for group in (proxy, facts, lessons, project):
     app.add_typer(group.app)
 
 
 def main() -> None:
     try:
         app()
-    except UserError as error:
+    except (UserError, OSError) as error:
         sys.exit(f"anamnesis: {error}")

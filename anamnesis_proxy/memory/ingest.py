@@ -23,6 +23,7 @@ SKIPPED_FOLDERS = {
     "node_modules",
     "__pycache__",
 }
+SECRET = "may hold a secret"
 Ignores = list[tuple[Path, GitIgnoreSpec]]
 
 
@@ -74,7 +75,7 @@ def ingest(
         if text is not None and unseen.get(key) == text:
             result.unchanged += 1
         elif text is None or holds_secret(text):
-            result.skipped[name] = reason or "holds a secret"
+            result.skipped[name] = reason or SECRET
             continue
         else:
             result.updated += key in known
@@ -100,7 +101,7 @@ def _read(root: Path, path: Path) -> tuple[str | None, str]:
         if target != path:
             return None, "a link"  # its target is taken or left on its own merits
         if is_secret_file(path.name):
-            return None, "holds a secret"
+            return None, SECRET
         if not path.is_file():
             return None, "not a regular file"
         if path.stat().st_size > rules.LARGEST_TEXT:

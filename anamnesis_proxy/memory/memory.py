@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import Literal
 
 from msgspec.structs import replace
@@ -29,13 +30,20 @@ class Memory:
 
     @classmethod
     def open(
-        cls, settings: Settings | None = None, team: str | None = None, project: str | None = None
+        cls,
+        settings: Settings | None = None,
+        team: str | None = None,
+        project: str | None = None,
+        folder: Path | None = None,
     ) -> "Memory":
-        settings = settings or Settings()
-        scope = Scope(
-            Caller(team=team or "").owner, settings.project if project is None else project
-        )
-        return cls(Library(settings), scope)
+        """The project is the one given, else the setting, else the one that `folder` lies in."""
+        settings, workspace = settings or Settings(), Workspace.find(folder) if folder else None
+        if project is None:
+            project = settings.project or (workspace.project if workspace else "")
+        # A team's memory never goes into the files of whatever folder one stands in.
+        is_shared = workspace is not None and workspace.project == project and not team
+        scope = Scope(Caller(team=team or "").owner, project)
+        return cls(Library(settings), scope, workspace if is_shared else None)
 
     def remember(self, key: str, text: str, pinned: bool | None = None) -> Entry:
         """A new value supersedes the old. It keeps the old one's pin unless `pinned` is given."""

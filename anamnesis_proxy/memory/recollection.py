@@ -12,17 +12,18 @@ from ..dialects.message import Voice, digest
 from ..embedding.static import StaticEmbedder
 from ..settings import Policy
 from ..store.database import StoreError
-from ..store.entries import CURRENT, Entry, Mark, Scope
+from ..store.entries import CURRENT, Entry, Kind, Mark, Scope
 from ..store.opening import Breaker
 from ..tiers.history import History
 from ..tiers.script import defused
 from ..tiers.view import Memo, View
-from . import rules, wording
+from . import relevance, rules, wording
 from .library import Library
-from .relevance import Match, called_for
+from .relevance import Match
 
-MEMORY_SHARE, LEAST_ROOM = 0.08, 250  # of the budget, for all that is recalled between two cuts
-FAILURE_STRICTNESS = 1.3
+MEMORY_SHARE, LEAST_ROOM = 0.08, 350  # of the budget, for all that is recalled between two cuts
+WRAPPING_TOKENS = 40
+MOST_ERRORS = 8
 MOST_SCOPES, MOST_CITED = 2_000, 2_000
 
 
@@ -119,12 +120,10 @@ class Recollection:
             return memos
         taken = {*given, *(memo.id for memo in (*self.pins, *memos))}
         recalled = (self.texts.get(id_, "") for id_ in set(given) - {pin.id for pin in self.pins})
-        room = max(int(MEMORY_SHARE * usual_room), LEAST_ROOM) - sum(
-            map(self._history.count, recalled)
-        )
+        room = max(int(MEMORY_SHARE * usual_room), LEAST_ROOM) - sum(map(self._cost, recalled))
         for _, passage in sorted(matches, key=lambda match: -match.fit):
             memo = _memo(*passage)
-            tokens = self._history.count(memo.text)
+            tokens = self._cost(memo.text)
             if (
                 memo.id not in taken
                 and tokens <= room
@@ -135,6 +134,9 @@ class Recollection:
                 memos.append(memo)
                 room -= tokens
         return self._noted(memos)
+
+    def _cost(self, text: str) -> int:
+        return self._history.count(text) + WRAPPING_TOKENS
 
     def _came_by_hook(self, memo: Memo) -> bool:
         """Whether an editor hook has put it into a message that is still sent whole."""
@@ -155,14 +157,12 @@ class Recollection:
         failures = (
             p.text for p in parts if p.voice is Voice.OUTPUT and outcomes.has_failed(p.text)
         )
-        failed = "\n".join(line for output in failures for line in outcomes.error_lines(output))
-        for kind, is_wanted in (("fact", self._policy.facts), ("lesson", self._policy.lessons)):
-            index = library.index(self._scope, kind)  # type: ignore[arg-type]
-            if is_wanted and asked:
-                yield from called_for(index, asked, self._embedder)
-            if is_wanted and failed:
-                matches = called_for(index, failed, self._embedder, FAILURE_STRICTNESS)
-                yield from (m for m in matches if not m.passage.entry.key.startswith(rules.FILE))
+        errors = [line for output in failures for line in outcomes.error_lines(output)]
+        wanted: dict[Kind, bool] = {"fact": self._policy.facts, "lesson": self._policy.lessons}
+        for kind in filter(wanted.get, wanted) if asked or errors else ():
+            index = library.index(self._scope, kind)
+            yield from relevance.for_words(index, asked, self._embedder)
+            yield from relevance.for_failure(index, errors[-MOST_ERRORS:], self._embedder)
 
     def _entry(self, memo: str) -> Entry | None:
         """None if it has been forgotten, or lies outside this scope."""

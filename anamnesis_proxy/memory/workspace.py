@@ -16,12 +16,12 @@ from msgspec.structs import replace
 
 from ..errors import UserError
 from ..files import write_atomically
+from ..settings import PROJECT_ID
 from ..store.entries import Content, Entry, Kind
 from . import rules
 
 FOLDER, ID_FILE, DIGEST = ".anamnesis", "project", "LEARNINGS.md"
 LOCAL = "local"  # what belongs to this checkout alone
-PROJECT_ID = re.compile(r"[\w.-]{1,64}")
 SharedStatus = Literal["active", "deprecated", "cancelled"]
 
 

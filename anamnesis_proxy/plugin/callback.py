@@ -13,7 +13,7 @@ from ..caller import Caller
 from ..dialects.message import Json
 from ..report import Report
 from ..rewriter import Rewriter
-from ..settings import Settings
+from ..settings import PROJECT_ID, Settings
 from . import order
 from .identity import caller_of
 from .profiles import Model, Models
@@ -101,7 +101,9 @@ class AnamnesisLiteLLMHandler(CustomLogger):  # type: ignore[misc]
         alias = str(data.get("model"))
         model = self._models.find(alias, caller.team, routed)
         policy = self.rewriter.policies.resolve(caller, alias, *model.real_names)
-        if routed and (project := _headers(data).get(PROJECT_HEADER)):
+        if routed and PROJECT_ID.fullmatch(
+            project := _headers(data).get(PROJECT_HEADER, "").strip()
+        ):
             policy = policy.model_copy(update={"project": project})
         profile = model.profile(data)
         body, report = self.rewriter.rewrite(data, caller, profile=profile, policy=policy)

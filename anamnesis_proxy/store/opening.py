@@ -18,6 +18,10 @@ T = TypeVar("T")
 def open_store(settings: Settings, for_requests: bool = False) -> Database:
     """It connects on first use. A request cannot wait long; a person's write must be durable."""
     patience = REQUEST_PATIENCE if for_requests else COMMAND_PATIENCE
+    if settings.database_url:
+        from .postgres import Postgres
+
+        return Postgres(settings.database_url.get_secret_value(), patience)
     return SQLite(settings.home / FILE_NAME, patience, durable=not for_requests)
 
 

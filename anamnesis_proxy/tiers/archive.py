@@ -20,11 +20,11 @@ from .history import History
 from .script import quoted
 from .view import Form, Quote
 
-OUTPUT_VOICE = 0.1  # a mention by the user or the model is worth ten in tool output
+OUTPUT_VOICE = 0.1  # a mention by the model is worth ten in tool output
 # How likely a text is to be needed again, before anything else is known of it.
 WRITTEN_FILE, READ_FILE, DIALOGUE, OTHER_OUTPUT = 0.2, 0.05, 0.008, 0.002
-BACKLOG_TOKENS = 3_000
-_LOUD = (Voice.PERSON, Voice.MODEL, Voice.ARGUMENT)
+BACKLOG_TOKENS = 6_000
+_VOICES = {Voice.PERSON: 2.0, Voice.MODEL: 1.0, Voice.ARGUMENT: 1.0}
 
 
 @dataclass(slots=True, eq=False)
@@ -179,7 +179,7 @@ class Archive:
         for number, part in enumerate(parts):
             caller, call = history.caller(index, part) or (0, None)
             ranges = list(spans.split(part.text, _content_start(part)))
-            voice = 1.0 if part.voice in _LOUD else OUTPUT_VOICE
+            voice = _VOICES.get(part.voice, OUTPUT_VOICE)
             signals = (voice, _salience(part, call), _subject(part, call))
             for start, end in ranges:
                 form, text = _form_of(part, part.text[start:end])
@@ -201,13 +201,13 @@ def _subject(part: Part, call: Call | None) -> int:
     """The file that a text shows, or the speaker that it names as in "Ann: hello"."""
     if call:
         return name_key(call.file) if call.file else 0
-    speaker = habits.SPEAKER.search(part.text[:100]) if part.voice in _LOUD else None
+    speaker = habits.SPEAKER.search(part.text[:100]) if part.voice in _VOICES else None
     return first_key(speaker[1]) if speaker else 0
 
 
 def _salience(part: Part, call: Call | None) -> float:
     if not call:
-        return DIALOGUE if part.voice in _LOUD else OTHER_OUTPUT
+        return DIALOGUE if part.voice in _VOICES else OTHER_OUTPUT
     if not call.file:
         return OTHER_OUTPUT
     return WRITTEN_FILE if call.changes and part.voice is Voice.ARGUMENT else READ_FILE

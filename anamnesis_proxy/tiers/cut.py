@@ -18,7 +18,7 @@ from .view import Clip, Cut, Memo, Script, View
 
 # Shares of the usual room.
 RECENT_SHARE = 0.04
-DIGEST_SHARE, REACH_SHARE = 0.28, 0.36  # the second is added for an agent that edits from memory
+DIGEST_SHARE, REACH_SHARE = 0.28, 0.38  # the second is added for an agent that edits from memory
 NAMES_SHARE = 0.16
 HEADROOM_SHARE = 0.2  # what a cut leaves free at least, so that the next few calls fit
 PLAIN_SHARE = 0.45  # for recent turns, when there is no digest

@@ -1,0 +1,115 @@
+"""Commands for facts."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from ..errors import UserError
+from .common import AsJson, Project, Team, Yes, counted, open_memory, say, show
+
+app = typer.Typer()
+PANEL = "Facts"
+
+
+@app.command(rich_help_panel=PANEL)
+def remember(
+    key: str,
+    text: Annotated[str, typer.Argument(help="The fact, or - to read standard input.")],
+    pin: Annotated[
+        bool | None, typer.Option("--pin/--unpin", help="Put it in every request.")
+    ] = None,
+    team: Team = "",
+    project: Project = None,
+) -> None:
+    """Store a fact. A new value supersedes the old."""
+    if text == "-":
+        from ..memory.rules import LARGEST_TEXT
+
+        text = sys.stdin.buffer.read(2 * LARGEST_TEXT).decode(errors="surrogateescape")
+    entry = open_memory(team, project).remember(key, text, pin)
+    where = f" for project {entry.project}" if entry.project else ""
+    say(
+        f"Remembered {entry.key}{where} ({counted(len(text.encode()), 'byte')}{', pinned' * entry.pinned})."
+    )
+
+
+@app.command(rich_help_panel=PANEL)
+def get(key: str, team: Team = "", project: Project = None, as_json: AsJson = False) -> None:
+    """Print a fact, byte for byte."""
+    if not (entry := open_memory(team, project).get(key)):
+        raise UserError(f"There is no fact {key!r}.")
+    text = entry.content.text
+    if entry.status != "active":
+        say(f"This fact is {entry.status}.", err=True)
+    if as_json or sys.stdout.isatty():
+        fields = {name: getattr(entry, name) for name in ("key", "project", "status", "pinned")}
+        show(fields | {"text": text}, as_json, text)
+    else:
+        sys.stdout.buffer.write(text.encode())
+
+
+@app.command(rich_help_panel=PANEL)
+def search(
+    query: str,
+    limit: Annotated[int, typer.Option("--limit", "-k", min=1)] = 5,
+    team: Team = "",
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find facts and indexed files by their words, and show the matching passage."""
+    from ..memory.search import matching_lines
+
+    hits = [
+        {
+            "key": hit.key,
+            "score": round(hit.score, 3),
+            "passage": matching_lines(hit.passage, query),
+        }
+        for hit in open_memory(team, project).search(query, limit)
+    ]
+    lines = [f"{hit['key']}\n  " + str(hit["passage"]).replace("\n", "\n  ") for hit in hits]
+    show(hits, as_json, lines or "No results.")
+
+
+@app.command(rich_help_panel=PANEL)
+def keys(
+    prefix: Annotated[str, typer.Argument()] = "",
+    team: Team = "",
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the keys of the active facts."""
+    found = open_memory(team, project).keys(prefix)
+    show(found, as_json, found)
+
+
+@app.command(rich_help_panel=PANEL)
+def retire(
+    key: str,
+    cancelled: Annotated[bool, typer.Option("--cancelled", help="Not merely deprecated.")] = False,
+    team: Team = "",
+    project: Project = None,
+) -> None:
+    """Stop recalling a fact, and tell the conversations that were given it."""
+    entry = open_memory(team, project).retire(key, "cancelled" if cancelled else "deprecated")
+    say(f"{entry.key} is {entry.status}.")
+
+
+@app.command(rich_help_panel=PANEL)
+def forget(
+    key: Annotated[str, typer.Argument()] = "",
+    prefix: Annotated[str | None, typer.Option(help="Every key that starts so.")] = None,
+    lesson: Annotated[bool, typer.Option("--lesson", help="KEY is a lesson's title.")] = False,
+    team: Team = "",
+    project: Project = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Erase a fact, with all its versions, from the store and the indexes."""
+    if bool(key) == (prefix is not None):
+        raise UserError("Give either a KEY or --prefix.")
+    if prefix == "" and not yes:
+        typer.confirm("An empty prefix matches everything. Forget it all?", abort=True)
+    count = open_memory(team, project).forget(key, prefix, "lesson" if lesson else "fact")
+    show({"forgotten": count}, as_json, f"Forgot {counted(count, 'entry', 'entries')}.")

@@ -1,0 +1,105 @@
+"""Commands that bring memory in, and take it out."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..errors import UserError
+from .common import AsJson, Project, Team, counted, open_memory, progress, say, settings, show
+
+if TYPE_CHECKING:
+    from ..memory.memory import Memory
+
+app = typer.Typer()
+PANEL = "Set-up"
+NAMED_SECRETS = 10
+
+
+@app.command(rich_help_panel=PANEL)
+def init(
+    root: Annotated[
+        Path | None, typer.Option(exists=True, file_okay=False, help="The project's folder.")
+    ] = None,
+    index_files: Annotated[
+        bool, typer.Option("--ingest/--no-ingest", help="Index its files.")
+    ] = True,
+    team: Team = "",
+    as_json: AsJson = False,
+    yes: Annotated[bool, typer.Option("--yes", hidden=True)] = False,
+) -> None:
+    """Give this project an id, take in its .anamnesis/ folder, and index its files."""
+    from ..memory.ingest import take_in_shared
+    from ..memory.memory import Memory
+    from ..memory.workspace import Workspace
+
+    workspace = (None if root else Workspace.find(Path.cwd())) or Workspace.create(
+        root or Path.cwd()
+    )
+    memory = Memory.open(settings(), team, workspace.project, workspace.root)
+    changes = take_in_shared(memory, workspace)
+    say(
+        f"Project {workspace.project}: {counted(changes, 'change')} from {workspace.folder}.",
+        as_json,
+    )
+    if index_files:
+        _ingest(memory, workspace.root, as_json)
+    elif as_json:
+        show({"project": workspace.project}, as_json, "")
+
+
+@app.command(rich_help_panel="Facts")
+def ingest(team: Team = "", as_json: AsJson = False) -> None:
+    """Index the project's files again: only what changed. Remembered facts are not touched."""
+    from ..memory.workspace import Workspace
+
+    if not (workspace := Workspace.find(Path.cwd())):
+        raise UserError("This folder is in no project. Run `anamnesis init` first.")
+    _ingest(open_memory(team, workspace.project), workspace.root, as_json)
+
+
+@app.command("import", rich_help_panel=PANEL)
+def import_(
+    path: Annotated[
+        Path, typer.Argument(exists=True, help="An .atex/ or .harness/ folder, or an export.")
+    ],
+    team: Team = "",
+    project: Project = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take in facts and lessons. An export keeps its projects, and its owners unless --team is given."""
+    from ..memory.exchange import import_path
+
+    found, changed = import_path(open_memory(team, project), path, keep_owners=not team)
+    summary = f"Read {counted(found, 'entry', 'entries')}; {changed:,} new or changed."
+    show({"read": found, "changed": changed}, as_json, summary)
+
+
+@app.command(rich_help_panel=PANEL)
+def export(
+    team: Annotated[str, typer.Option(help="This team alone. Without it, every owner.")] = "",
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+) -> None:
+    """Print all facts and lessons as JSON Lines, for `import`."""
+    from ..memory.exchange import export_lines
+
+    memory = open_memory(team)
+    owners = [memory.scope.owner] if team else memory.entries.owners()
+    sys.stdout.buffer.writelines(export_lines(memory.entries, owners))
+
+
+def _ingest(memory: "Memory", root: Path, as_json: bool) -> None:
+    from ..memory.ingest import SECRET, ingest
+
+    done = ingest(memory, root, progress("Indexing files"))
+    lines = [
+        f"Files: {done.added:,} added, {done.updated:,} updated, {done.unchanged:,} unchanged, {done.removed:,} removed."
+    ]
+    lines += (
+        f"Skipped {count:,}: {reason}." for reason, count in Counter(done.skipped.values()).items()
+    )
+    secrets = [name for name, reason in done.skipped.items() if reason == SECRET]
+    lines += (f"  may hold a secret: {name}" for name in secrets[:NAMED_SECRETS])
+    show({"project": memory.scope.project} | vars(done), as_json, lines)

@@ -1,0 +1,44 @@
+"""Runs the `anamnesis` command as a user does: as a process, in a folder, with a home."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+PROGRAM = str(Path(sys.executable).with_name("anamnesis"))
+
+
+class Command:
+    def __init__(self, home, folder):
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        self.environment = os.environ | {"ANAMNESIS_HOME": str(home), "COLUMNS": "200"}
+
+    def run(self, *arguments, stdin=b"", code=0):
+        done = subprocess.run(
+            [PROGRAM, *map(str, arguments)],
+            input=stdin,
+            capture_output=True,
+            cwd=self.folder,
+            env=self.environment,
+        )
+        assert done.returncode == code, done.stderr.decode()
+        assert b"Traceback" not in done.stderr
+        return done
+
+    def __call__(self, *arguments, **options):
+        return self.run(*arguments, **options).stdout.decode()
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json"))
+
+    def error(self, *arguments, **options):
+        return self.run(*arguments, code=1, **options).stderr.decode()
+
+    def git(self, *arguments):
+        identity = ("-c", "user.name=Test", "-c", "user.email=test@example.com")
+        command = ["git", *identity, "-c", "init.defaultBranch=main", *arguments]
+        return subprocess.check_output(
+            command, cwd=self.folder, text=True, stderr=subprocess.STDOUT
+        )

@@ -1,0 +1,159 @@
+"""The commands for memory, run as a user runs them."""
+
+import json
+import sqlite3
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from anamnesis_proxy.memory import rules
+from anamnesis_proxy.memory.workspace import Workspace
+
+from .support.command import Command
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_facts_and_lessons_from_the_command_line(anamnesis):
+    text = b"\xef\xbb\xbfline one\r\nport 5433\0\x1b[2J"
+    anamnesis("remember", "db/port", "-", stdin=text)
+    assert anamnesis.run("get", "db/port").stdout == text
+    assert "\x1b" not in anamnesis("search", "5433")
+    assert anamnesis.json("keys", "db") == ["manual::db/port"]
+    assert anamnesis.json("keys", "--team", "other") == []
+    assert "no fact 'nope'" in anamnesis.error("get", "nope")
+    anamnesis("learn", "--title", "Forgot await", "--fix", "Await it", "--tags", "async, tests")
+    assert anamnesis.json("recall", "async", "code")[0]["tags"] == ["async", "tests"]
+    assert "Forgot await" in anamnesis("start")
+    assert "## Forgot await" in anamnesis("digest")
+    assert anamnesis.json("forget", "--prefix", "db/") == {"forgotten": 1}
+
+
+def test_ingest_takes_what_it_should_and_redoes_only_what_changed(tmp_path):
+    anamnesis = Command(tmp_path / "home", tmp_path / "build" / "project")
+    long_file = "filler line\n" * 900 + "def compute_fare(zone):\n" + "filler line\n" * 900
+    write(tmp_path, {"outside.txt": "outside"})
+    write(anamnesis.folder, {
+        ".gitignore": "\ufeff*.log\r\nout/\r\n", "a.log": "x", "out/b.txt": "x",
+        "src/.gitignore": "!keep.log\nlocal.py", "src/keep.log": "kept", "src/local.py": "x",
+        "src/fares.py": long_file, "my notes.md": "notes", "logo.png": b"\x89PNG\0", ".env": "A=1",
+        "aws.py": "KEY = 'AKIA" + "IOSFODNN7EXAMPLE'", "db.yaml": "password: s3cr3tpassw0rd",
+    })  # fmt: skip
+    (anamnesis.folder / "link.txt").symlink_to(tmp_path / "outside.txt")
+    (anamnesis.folder / "up").symlink_to(tmp_path)
+    anamnesis("init")
+    taken = [".gitignore", "my notes.md", "src/.gitignore", "src/fares.py", "src/keep.log"]
+    assert anamnesis.json("keys") == [f"project::{name}" for name in taken]
+    assert anamnesis.json("search", "compute_fare")[0]["passage"].count("\n") == 2
+    assert anamnesis("get", "my notes.md") == "notes"
+
+    anamnesis("remember", "src/keep.log", "mine")
+    (anamnesis.folder / "src/keep.log").unlink()
+    write(anamnesis.folder, {"my notes.md": "new notes"})
+    done = anamnesis.json("ingest")
+    assert [done[key] for key in ("added", "updated", "unchanged", "removed")] == [0, 1, 3, 1]
+    assert (anamnesis("get", "src/keep.log"), anamnesis.json("search", "kept")) == ("mine", [])
+
+
+def test_two_branches_merge_and_a_clone_takes_both_in(anamnesis, tmp_path):
+    anamnesis.git("init")
+    anamnesis("init")
+    for branch in ("main", "one", "two"):
+        anamnesis.git("checkout", "-B", branch, *["main"] * (branch != "main"))
+        anamnesis("remember", branch, f"From {branch}.")
+        anamnesis("learn", "--title", f"Lesson {branch}", "--fix", "Fix it.")
+        anamnesis.git("add", "-A")
+        anamnesis.git("commit", "-m", branch)
+    anamnesis.git("merge", "one", "-m", "merge")
+    anamnesis.git("clone", ".", str(tmp_path / "clone"))
+    clone = Command(tmp_path / "other home", tmp_path / "clone")
+    clone("init")
+    assert sorted(clone.json("keys")) == ["manual::main", "manual::one", "manual::two"]
+    assert clone.json("start")["lessons"] == 3
+
+    facts = clone.folder / ".anamnesis" / "facts"
+    next(facts.glob("one-*")).unlink()
+    write(facts, {"mine.YML": "\ufeffKey: port\r\n\r\ntext: 5433\r\npinned: True\r\n"})
+    clone("init")
+    assert (clone.json("get", "one")["status"], clone("get", "port")) == ("deprecated", "5433")
+    clone("forget", "port")
+    assert not (facts / "mine.YML").exists()
+    write(facts, {"bad.yaml": "<<<<<<< HEAD\nkey: a"})
+    assert "bad.yaml is not a valid fact" in clone.error("init")
+
+
+@given(st.text(st.sampled_from(" \n\r\t:#-|'\"a1é\x85\u2028\ufeff\0")))
+def test_a_shared_file_holds_its_text_exactly(tmp_path, text):
+    workspace = Workspace.create(tmp_path)
+    workspace.write(rules.fact("key", text, workspace.project))
+    assert [entry.content.text for entry in workspace.read()] == [text]
+
+
+def atex_store(folder, filename="page_000000.kb.page"):
+    entries = {"manual::day": (3, 7), "project::my file.md": (10, 4)}
+    places = {key: {"page_idx": 0, "offset": at, "length": n} for key, (at, n) in entries.items()}
+    index = {"schema_version": 1, "magic": "ATEXKB01", "entries": places}
+    index["pages"] = [{"filename": filename, "idx": 0}]
+    page = "oldTuesdayпр".encode() + bytes(50)
+    write(folder, {".atex/index.json": json.dumps(index), ".atex/pages/page_000000.kb.page": page})
+
+
+def test_imports_change_and_run_nothing_and_twice_is_once(anamnesis, tmp_path):
+    old = tmp_path / "old"
+    atex_store(old)
+    write(old, {".harness/config.sh": f"touch {tmp_path}/ran"})
+    with sqlite3.connect(old / ".harness" / "harness.db") as harness:
+        harness.execute("PRAGMA journal_mode = WAL")
+        harness.execute(
+            "CREATE TABLE learnings (rid, ts, reinforced, tags, evidence, title, problem, fix)"
+        )
+        harness.execute(
+            "INSERT INTO learnings VALUES (1, '2026-01-02T03:04:05Z', 4, 'a,b', '', 'Await', NULL, 'Do')"
+        )
+    harness.close()
+    before = contents(old)
+    assert [anamnesis.json("import", old)["changed"] for _ in range(2)] == [3, 0]
+    assert contents(old) == before
+    assert not (tmp_path / "ran").exists()
+    assert (anamnesis("get", "day"), anamnesis("get", "my file.md")) == ("Tuesday", "пр")
+    assert anamnesis.json("recall", "await")[0]["reinforced"] == 4
+    anamnesis("remember", "day", "Friday")
+    anamnesis("import", old / ".atex")
+    assert anamnesis("get", "day") == "Friday"
+
+
+def test_an_import_reads_nothing_outside_its_folder(anamnesis, tmp_path):
+    atex_store(tmp_path / "old", "../index.json")
+    assert "leads out of" in anamnesis.error("import", tmp_path / "old")
+
+
+def test_an_export_moves_a_whole_store(anamnesis, store, tmp_path):
+    anamnesis("remember", "a", "one", "--pin")
+    anamnesis("remember", "b", "two", "--team", "t", "--project", "p")
+    anamnesis("learn", "--title", "T", "--fix", "F")
+    anamnesis("retire", "a")
+    exported = anamnesis("export")
+    write(tmp_path, {"all.jsonl": "\ufeff" + exported.replace("\n", "\r\n\r\n")})
+    target = Command(tmp_path / "target", tmp_path)
+    target.environment["ANAMNESIS_DATABASE_URL"] = store["database_url"] or ""
+    assert [target.json("import", "all.jsonl")["changed"] for _ in range(2)] == [3, 0]
+    assert target("export") == exported
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("", "it is empty"), ('{"format":"anamnesis-export","version":9}', "a newer"),
+     ('{"format":"anamnesis-export","version":1}\n{"owner":', "line 2")],
+)  # fmt: skip
+def test_a_bad_export_names_its_fault(anamnesis, text, said):
+    write(anamnesis.folder, {"bad": text})
+    assert said in anamnesis.error("import", "bad")

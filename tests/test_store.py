@@ -1,0 +1,180 @@
+"""Facts and lessons, on SQLite and on Postgres."""
+
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from anamnesis_proxy import Memory, Settings
+from anamnesis_proxy.attention.terms import first_key
+from anamnesis_proxy.errors import UserError
+from anamnesis_proxy.memory.wording import lesson_index
+
+WRITER = """
+import json, sys
+from anamnesis_proxy import Memory, Settings
+memory = Memory.open(Settings(**json.loads(sys.argv[1])))
+for n in range(int(sys.argv[3])):
+    memory.remember(f"{sys.argv[2]}/{n}", f"{sys.argv[2]} {n} " * 200)
+    memory.learn("Shared", "Fix")
+    print(n, flush=True)
+"""
+
+
+def writer(store, name, count):
+    command = [sys.executable, "-c", WRITER, json.dumps(store, default=str), name, str(count)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+
+
+def found(memory, query):
+    return [hit.key.removeprefix("manual::") for hit in memory.search(query)]
+
+
+@given(st.text())
+def test_text_comes_back_byte_for_byte_and_any_query_is_safe(memory, text):
+    memory.remember("any", text)
+    assert memory.get("any").content.text == memory.get("manual::any").content.text == text
+    assert found(memory, text) in ([], ["any"])
+    assert memory.recall(f'"{text} OR * NEAR(') == []
+    assert memory.keys() == ["manual::any"]
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "said"),
+    [
+        *((key, "x", "not valid") for key in ("", "a b", "../x", "k" * 257, "k\n")),
+        pytest.param("big", "é" * 600_000, "at most 1,048,576", id="big"),
+        ("bytes", "\udcff", "not valid UTF-8"),
+    ],
+)
+def test_a_bad_fact_is_refused_with_its_cause(memory, key, text, said):
+    with pytest.raises(UserError, match=said):
+        memory.remember(key, text)
+    assert memory.keys() == []
+
+
+def test_search_finds_numbers_identifiers_paths_and_any_script(memory):
+    facts = {
+        "port": "Postgres listens on 5433 every Tuesday.",
+        "code": "See state.loadTenantConfig in internal/auth/tenant.go, since v1.22.",
+        "ru": "Привет, мир",
+        "zh": "你好，世界上的朋友",
+    }
+    for key, text in facts.items():
+        memory.remember(key, text)
+    hits = {
+        "port": ["5433", "tuesday", "listening", "PORT"],
+        "code": ["loadTenantConfig", "loadtenantconfig", "tenant.go", "internal/auth", "v1.22"],
+        "ru": ["привет"],
+        "zh": ["你好", "朋友"],
+    }
+    for key, queries in hits.items():
+        assert [found(memory, query) for query in queries] == [[key]] * len(queries)
+    absent = ["543", "auth/internal", "loadConfig", "v1.2", "你们", "the", "", "tenant5433"]
+    assert [query for query in absent if found(memory, query)] == []
+
+
+def test_p22_a_new_value_supersedes_the_old_for_every_reader(memory, store):
+    reader = Memory.open(Settings(**store))
+    reader.library.database.staleness = 0
+    memory.remember("day", "We deploy on Monday.", pinned=True)
+    assert found(reader, "monday") == ["day"]
+    memory.remember("day", "We deploy on Tuesday.")
+    assert (found(reader, "monday"), found(reader, "tuesday")) == ([], ["day"])
+    assert [pin.content.text for pin in reader.pins()] == ["We deploy on Tuesday."]
+    memory.retire("day", "cancelled")
+    assert (found(reader, "tuesday"), reader.keys(), reader.pins()) == ([], [], [])
+    assert reader.get("day").status == "cancelled"
+
+
+def test_forget_counts_truly_and_leaves_no_copy(memory, store):
+    for text in ("The xylocarp is red.", "The xylocarp is blue. " * 4_000):
+        memory.remember("fruit/a", text)
+    memory.remember("fruit/b", "A xylocarp.")
+    memory.remember("fruit_c", "An apple.")
+    memory.learn("Xylocarp rots", "Chill the xylocarp.")
+    assert found(memory, "xylocarp")
+    assert memory.recall("xylocarp")
+    assert [memory.forget("nothing"), memory.forget(prefix="fruit/")] == [0, 2]
+    assert memory.forget("xylocarp ROTS", kind="lesson") == 1
+    assert (found(memory, "xylocarp"), memory.recall("xylocarp")) == ([], [])
+    assert memory.library.database.run("SELECT key FROM entries") == [("manual::fruit_c",)]
+    term = (first_key("xylocarp")).to_bytes(5, "little")
+    assert not any(term in path.read_bytes() for path in store["home"].iterdir())
+    assert not any(b"ylocarp" in path.read_bytes() for path in store["home"].iterdir())
+
+
+def test_a_scope_sees_its_project_and_its_owners_general_memory(store):
+    def scope(team, project):
+        return Memory.open(Settings(**store), team, project)
+
+    for team, project in [(None, ""), (None, "a"), (None, "b"), ("local", "a")]:
+        scope(team, project).remember(f"{team}-{project}", "walrus")
+        scope(team, project).learn(f"{team}-{project}", "walrus")
+    assert sorted(found(scope(None, "a"), "walrus")) == ["None-", "None-a"]
+    assert [lesson.key for lesson in scope("local", "a").recall("walrus")] == ["local-a"]
+
+
+def test_a_repeat_reinforces_a_lesson_and_lifts_it(memory):
+    memory.learn("Forgot await", "Await the call", tags=["async"])
+    memory.learn("Closed loop", "Keep the loop", tags=["async"])
+    lesson = memory.learn("  forgot  AWAIT ", "Await it first")
+    assert (lesson.reinforced, lesson.content.text) == (2, "Await it first")
+    assert [lesson.content.title for lesson in memory.recall("async")] == [
+        "Forgot await",
+        "Closed loop",
+    ]
+    memory.learn("编码错误", "使用 UTF-8")
+    assert [lesson.key for lesson in memory.recall("编码")] == ["编码错误"]
+
+
+def test_the_lesson_index_has_a_fixed_size(memory):
+    for number in range(60):
+        memory.learn(f"Lesson {number} " + "long " * 40, "word " * 900)
+    assert "here: 60" in lesson_index(memory)
+    assert len(lesson_index(memory)) < 1_500
+
+
+def test_eight_writers_at_once_lose_nothing(memory, store):
+    writers = [writer(store, f"w{n}", 25) for n in range(8)]
+    assert [len(process.communicate()[0].split()) for process in writers] == [25] * 8
+    assert len(memory.keys()) == 200
+    assert memory.get("w7/24").content.text == "w7 24 " * 200
+    assert memory.lessons(1)[0].reinforced == 200
+
+
+def test_a_killed_writer_loses_nothing_that_it_acknowledged(memory, store):
+    for attempt in range(3):
+        process = writer(store, f"k{attempt}", 100_000)
+        process.stdout.readline()
+        time.sleep(0.1)
+        process.kill()
+        for n in ["0", *process.communicate()[0].split()]:
+            assert memory.get(f"k{attempt}/{n}").content.text == f"k{attempt} {n} " * 200
+
+
+def test_a_newer_store_is_refused(memory, store):
+    memory.remember("a", "b")
+    newer = (
+        "UPDATE version SET number = 99" if store["database_url"] else "PRAGMA user_version = 99"
+    )
+    memory.library.database.run(newer)
+    with pytest.raises(UserError, match=r"newer anamnesis-proxy \(format 99"):
+        Memory.open(Settings(**store)).get("a")
+
+
+def test_a_lost_or_outdated_index_is_built_again(tmp_path):
+    def memory():
+        return Memory.open(Settings(home=tmp_path))
+
+    memory().remember("old", "walrus " * 20_000)
+    assert found(memory(), "walrus") == ["old"]
+    for path in tmp_path.glob("anamnesis.db*"):
+        path.unlink()
+    memory().remember("new", "narwhal")
+    assert (found(memory(), "walrus"), found(memory(), "narwhal")) == ([], ["new"])
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
