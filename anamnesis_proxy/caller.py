@@ -17,7 +17,13 @@ class Caller:
     user: str = ""
     key: str = ""
     is_admin: bool = False
+    is_team_admin: bool = False
     metadata: tuple[Any, ...] = field(default=(), compare=False)  # the team's settings, the key's
+
+    @property
+    def may_approve(self) -> bool:
+        """A caller with no team shares memory with nobody, so is their own admin."""
+        return self.is_admin or self.is_team_admin or not self.team
 
     @property
     def owner(self) -> str:

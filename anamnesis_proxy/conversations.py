@@ -71,7 +71,7 @@ class Conversations:
 
     @contextmanager
     def borrow(self, owner: str, request: Request, count: Counter) -> Iterator[Conversation]:
-        """The request's conversation, brought up to date. No other request can have it meanwhile."""
+        """The request's conversation, up to date. No other request can have it meanwhile."""
         first = read(request.dialect, request.history[0])
         opening = (owner, request.dialect.history_key, first.fingerprint())
         with self._lock:

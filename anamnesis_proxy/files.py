@@ -1,9 +1,11 @@
-"""Writing a file so that a reader, or a crash, never meets half of it."""
+"""Files that must be written with care: never seen half done, or never seen by others."""
 
 import os
 import secrets
 import shutil
 from pathlib import Path
+
+from .errors import UserError
 
 
 def write_atomically(path: Path, text: str, mode: int = 0o666) -> None:
@@ -21,3 +23,16 @@ def write_atomically(path: Path, text: str, mode: int = 0o666) -> None:
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def kept_secret(path: Path) -> str:
+    """The secret in this file, which is made on first use and is its owner's alone."""
+    try:
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        path.touch(0o600)
+        path.chmod(0o600)
+        if not path.read_text("utf-8-sig").strip():
+            path.write_text(f"sk-{secrets.token_urlsafe(32)}")
+        return path.read_text("utf-8-sig").strip()
+    except OSError as error:
+        raise UserError(f"Cannot keep a key in {path}: {error.strerror}.") from None

@@ -18,6 +18,10 @@ class Policies:
     def __init__(self, settings: Settings, once: Once) -> None:
         self._settings = settings
         self._once = once
+        self._own_origins = dict.fromkeys(Policy.model_fields, "default")
+        for name in settings.model_fields_set:
+            variable = ENV_PREFIX + name.upper()
+            self._own_origins[name] = variable if os.environ.get(variable) else "YAML"
         self._toggles = _team_toggles(once)
 
     def resolve(self, caller: Caller, *models: str) -> Policy:
@@ -25,6 +29,19 @@ class Policies:
         for _, layer in self.layers(caller, models):
             policy = policy.overlaid(layer)
         return policy
+
+    def origins(self, caller: Caller, *models: str) -> dict[str, tuple[str, str]]:
+        """Each setting's value, and where it came from. Pins are only counted."""
+        found = {
+            name: (getattr(self._settings, name), self._own_origins[name])
+            for name in Policy.model_fields
+        }
+        for origin, layer in self.layers(caller, models):
+            found |= {name: (getattr(layer, name), origin) for name in layer.model_fields_set}
+        return {
+            name: (str(len(value) if name == "pins" else value), origin)
+            for name, (value, origin) in found.items()
+        }
 
     def layers(self, caller: Caller, models: tuple[str, ...]) -> Iterator[tuple[str, Policy]]:
         """What lies over the process's own settings, weakest first, each with its origin."""

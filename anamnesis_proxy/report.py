@@ -1,12 +1,17 @@
 """What was done to one request. It holds sizes and decisions, and no conversation text."""
 
 import secrets
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct, field
 
+from .tiers.cut import Terms
 from .tiers.history import History
-from .tiers.view import View
+from .tiers.layout import tokens_of
+from .tiers.planner import Decision, Previous
+from .tiers.room import UNLIMITED
+from .tiers.view import Choice, View
 
 Action = Literal["passed", "untouched", "append", "cut", "drain", "shadow"]
 
@@ -33,17 +38,55 @@ class Report(Struct):
     recalled: bool = False  # this request got a note of its own
     yielded: int = 0  # standing instructions that had no room
     fallback: Literal["", "store", "error"] = ""
+    messages: int = 0
+    choices: Sequence[Choice] = ()  # of this request's cut or recall; other older messages are Cold
+    memos: Sequence[str] = ()  # the ids of the pins, facts and lessons that it added
+    cached: int = 0  # of tokens_out, what the provider should still have in its cache
+    cached_untouched: int = 0  # the same, had we never rewritten the conversation
+    conversation: str = ""
     request_id: str = field(default_factory=lambda: secrets.token_hex(8))
+
+    @property
+    def is_cut(self) -> bool:
+        """In any mode: the last request is not, or would not be, a prefix of this one."""
+        return bool(self.cause) and self.action != "passed"
 
     @property
     def overrun(self) -> int:
         """By how much what is never cut exceeds the limit."""
         return max(0, self.tokens_out - self.limit) if self.limit else 0
 
+    def measure(self, view: View, history: History, frame: int, ratio: float) -> None:
+        sent, whole = tokens_of(view, history), tokens_of(View(), history)
+        self.messages, self.counted = len(history), frame + sent
+        self.tokens_in, self.tokens_out = (
+            round((frame + whole) * ratio),
+            round(self.counted * ratio),
+        )
+        recalled = sum(note.script.tokens + 1 for note in view.notes)
+        written, warm = (view.cut.digest_tokens, view.cut.warm_tokens) if view.cut else (0, 0)
+        sizes = (frame, sent - written - recalled, written - warm, warm, recalled, whole - sent)
+        self.tiers = Tiers(*(round(max(size, 0) * ratio) for size in sizes))
 
-def tiers_of(view: View, history: History, frame: int, sent: int, ratio: float) -> Tiers:
-    recalled = sum(note.script.tokens + 1 for note in view.notes)
-    written, warm = (view.cut.digest_tokens, view.cut.warm_tokens) if view.cut else (0, 0)
-    cold = max(0, history.total(history.billed_from) - sent)
-    sizes = (frame, sent - written - recalled, written - warm, warm, recalled, cold)
-    return Tiers(*(round(size * ratio) for size in sizes))
+    def explain(
+        self, decision: Decision, previous: Previous, terms: Terms, history: History, frame: int
+    ) -> None:
+        view, ratio = decision.view, terms.profile.ratio
+        self.cause = decision.cause
+        if terms.room.limit < UNLIMITED // 8:
+            self.limit = round((frame + terms.room.limit) * ratio)
+        self.recalled = bool(view.notes) and view.notes[-1:] != previous.view.notes[-1:]
+        self.yielded = view.cut.yielded if view.cut else 0
+        self.choices = (
+            view.cut.choices
+            if view.cut and view.cut is not previous.view.cut
+            else decision.recalled
+        )
+        self.memos = [memo for memo in view.memos if memo not in previous.view.memos]
+        if previous.length and not previous.expired:
+            new = history.total(previous.length)
+            noted = view.notes[-1].script.tokens if self.recalled else 0
+            self.cached_untouched = max(0, self.tokens_in - round(new * ratio))
+            self.cached = (
+                self.tiers.fixed if self.cause else self.tokens_out - round((new + noted) * ratio)
+            )

@@ -15,18 +15,20 @@ from .embedding.loader import loader
 from .embedding.static import StaticEmbedder
 from .embedding.vocabulary import count_tokens
 from .log import Once
+from .memory.capture import capture
 from .memory.library import Library
 from .memory.recollection import Recollection, Recollections
 from .policies import Policies
-from .report import Report, tiers_of
+from .report import Report
 from .settings import Policy, Settings
+from .store.chores import Chores
 from .store.database import StoreError
 from .store.entries import Scope
 from .store.ledger import Ledger, Sent
 from .store.opening import Breaker, open_store
 from .tiers.cut import Terms
 from .tiers.layout import lay_out, tokens_of
-from .tiers.planner import Decision, Previous
+from .tiers.planner import Previous
 from .tiers.room import UNLIMITED, Profile, room_for
 from .tiers.view import Memo, View
 
@@ -62,6 +64,7 @@ class Rewriter:
         self._ledger = Ledger(self._database)
         self._breaker = Breaker(self.once, "Requests go on, with what this process remembers")
         self._recollections = Recollections(Library(self.settings, self._database), self._breaker)
+        self.chores = Chores(self.settings, self.once)
 
     def ready(self, timeout: float | None = None) -> bool:
         """Wait until the embedder has loaded or failed, and say whether there is one."""
@@ -92,6 +95,7 @@ class Rewriter:
                 profile = replace(profile, window=policy.window)
             with self._conversations.borrow(caller.owner, request, count_tokens) as conversation:
                 now = time.time() if now is None else now
+                self.chores.tidy(now)
                 return self._run(Job(request, conversation, caller, policy, profile, now, Report()))
         except MalformedError as error:
             return Result(body, Report(cause=str(error)))
@@ -113,7 +117,10 @@ class Rewriter:
         elif mode == "shadow":
             self._advance(job, self._latest(job, shadow=True), shadow=True, drains=False)
         else:
-            self._measure(job, View(), UNLIMITED)
+            conversation = job.conversation
+            report.measure(
+                View(), conversation.history, conversation.frame_tokens, job.profile.ratio
+            )
         report.action = "shadow" if mode == "shadow" else "untouched"
         report.counted = job.conversation.frame_tokens + tokens_of(View(), job.conversation.history)
         return Result(job.request.body, report)
@@ -139,7 +146,12 @@ class Rewriter:
             if self._commit(job, decision.view, last, shadow):
                 break
             last = self._latest(job, shadow)
-        self._describe(job, previous, decision, terms)
+        job.report.measure(decision.view, history, conversation.frame_tokens, job.profile.ratio)
+        job.report.explain(decision, previous, terms, history, conversation.frame_tokens)
+        if job.policy.capture and not (shadow or drains):
+            capture(
+                self.chores, Scope(job.caller.owner, job.policy.project), history, previous.length
+            )
         return decision.view, job.request.with_history(sent)
 
     def _recollection(self, job: Job, last: Sent | None) -> Recollection:
@@ -178,14 +190,15 @@ class Rewriter:
 
     def _commit(self, job: Job, view: View, last: Sent | None, shadow: bool) -> bool:
         history = job.conversation.history
-        entry = Sent(view, len(history), job.now, _frame(job), shadow)
+        continues = last and not _is_stale_opening(job, last)
+        job.report.conversation = last.conversation if last and continues else job.report.request_id
+        entry = Sent(view, len(history), job.now, _frame(job), shadow, job.report.conversation)
         if last and last.length == entry.length:
-            if (last.view, last.frame) == (view, entry.frame) and not _is_stale_opening(job, last):
+            if (last.view, last.frame) == (view, entry.frame) and continues:
                 entry = last
             else:
                 entry.generation = last.generation + 1
-                is_live = not _is_stale_opening(job, last)
-                entry.contested = is_live and (last.contested or last.view != view)
+                entry.contested = bool(continues and (last.contested or last.view != view))
         try:
             prefix = history.hashes[-1]
             won = bool(entry.body) or self._breaker.call(
@@ -196,22 +209,6 @@ class Rewriter:
         if won:
             job.conversation.remember(entry)
         return won
-
-    def _describe(self, job: Job, previous: Previous, decision: Decision, terms: Terms) -> None:
-        report, view = job.report, decision.view
-        self._measure(job, view, terms.room.limit)
-        report.cause = decision.cause
-        report.recalled = bool(view.notes) and view.notes[-1:] != previous.view.notes[-1:]
-        report.yielded = view.cut.yielded if view.cut else 0
-
-    def _measure(self, job: Job, view: View, limit: int) -> None:
-        report, history, ratio = job.report, job.conversation.history, job.profile.ratio
-        frame, sent = job.conversation.frame_tokens, tokens_of(view, history)
-        report.counted = frame + sent
-        report.tokens_in = round((frame + tokens_of(View(), history)) * ratio)
-        report.tokens_out = round(report.counted * ratio)
-        report.limit = round((frame + limit) * ratio) if limit < UNLIMITED // 8 else 0
-        report.tiers = tiers_of(view, history, frame, sent, ratio)
 
 
 def _previous(job: Job, last: Sent | None, memory: Recollection) -> Previous:

@@ -178,7 +178,7 @@ class Attention:
         )
         match = self.weights.words * words + self.weights.meaning * cosines * (self.ages > 0)
         # What most spans reach would add up among neighbours, and bury a lone good match.
-        return self._spread(np.maximum(match - np.median(match) / 2, 0) ** SHARPNESS)
+        return self._spread(np.maximum(match - 0.75 * np.median(match), 0) ** SHARPNESS)
 
     def _terms(self, turns: int, strength: Floats, combine: np.ufunc) -> tuple[Ints, Floats]:
         """The terms of the last turns, each with the combined strength of its spans."""
@@ -195,7 +195,8 @@ class Attention:
         rates = np.log([[1e-9], [1 - MICRO_ALPHA], [1 - MACRO_ALPHA]])
         pulls = np.exp(np.maximum(rates * ages, -30)) * share
         cosines = unit(pulls.astype(np.float32) @ vectors) @ vectors.T
-        return np.maximum(cosines, 0)
+        positive: Floats = np.maximum(cosines, 0)
+        return positive
 
     def _spread(self, match: Floats) -> Floats:
         """An answer follows its question, and a topic lasts for a while."""

@@ -40,7 +40,7 @@ _PIECE = regex.compile(
     regex.V1,
 )
 _COMPOUND = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_./-]*[A-Za-z0-9_]")
-_CODE_LIKE = re.compile(r"[A-Za-z][_/.][A-Za-z]|[a-z][A-Z]|\A_+[A-Za-z]")
+CODE_LIKE = re.compile(r"[A-Za-z][_/.][A-Za-z]|[a-z][A-Z]|\A_+[A-Za-z]")
 _stemmer, _stemmer_lock = Stemmer.Stemmer("english", 0), threading.Lock()
 
 
@@ -124,11 +124,11 @@ def _key(term: str) -> int:
 def _names(word: str) -> Iterator[str]:
     """`pkg/load.go` is a name, and so is `load.go`; `state.AgentType`, and so is `AgentType`."""
     for whole in _COMPOUND.findall(word):
-        if 4 < len(whole) <= LONGEST_NAME and _CODE_LIKE.search(whole):
+        if 4 < len(whole) <= LONGEST_NAME and CODE_LIKE.search(whole):
             last = whole.rpartition("/")[2]
             yield whole
             inner = (last, *last.split("."))
-            yield from (name for name in inner if name != whole and _CODE_LIKE.search(name))
+            yield from (name for name in inner if name != whole and CODE_LIKE.search(name))
 
 
 def _plain_terms(word: str) -> Iterator[str]:

@@ -2,23 +2,22 @@
 
 import sys
 
-import typer
-
 from ..errors import UserError
-from . import facts, lessons, project, proxy
-
-app = typer.Typer(
-    help="Working memory for every LLM client behind a LiteLLM proxy.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,  # they would print local variables, and so users' text
-)
-for group in (proxy, facts, lessons, project):
-    app.add_typer(group.app)
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:  # a usage error would exit 2
+        from ..editors.hook_command import run
+
+        run(sys.argv[2:])
+    from .app import app
+
     try:
         app()
     except (UserError, OSError) as error:
         sys.exit(f"anamnesis: {error}")
+
+
+def mcp_main() -> None:
+    sys.argv.insert(1, "mcp")
+    main()

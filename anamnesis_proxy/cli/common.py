@@ -2,15 +2,18 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import msgspec
 import typer
 
+from ..errors import UserError
+
 if TYPE_CHECKING:
     from ..memory.memory import Memory
+    from ..memory.workspace import Workspace
     from ..settings import Settings
 
 Team = Annotated[str, typer.Option(help="A LiteLLM team's id. Without it, the local owner.")]
@@ -35,6 +38,14 @@ def open_memory(team: str = "", project: str | None = None) -> "Memory":
     return Memory.open(settings(), team, project, folder=Path.cwd())
 
 
+def open_workspace() -> "Workspace":
+    from ..memory.workspace import Workspace
+
+    if not (workspace := Workspace.find(Path.cwd())):
+        raise UserError("This folder is in no project. Run `anamnesis init` first.")
+    return workspace
+
+
 def show(data: object, as_json: bool, lines: str | Iterable[str]) -> None:
     if as_json:
         sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(data)) + b"\n")
@@ -57,3 +68,19 @@ def progress(description: str) -> Callable[[list[T]], Iterable[T]]:
     from rich.progress import track
 
     return lambda items: track(items, description, console=Console(stderr=True), transient=True)
+
+
+def print_table(rows: Sequence[Sequence[object]], figures: bool = True) -> None:
+    """The first row holds the headings. Figures are set to the right."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = (
+        Column(str(name), justify="right" if n and figures else "left", overflow="fold")
+        for n, name in enumerate(rows[0])
+    )
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows[1:]:
+        table.add_row(*(Text(_CONTROL.sub("\ufffd", str(cell))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)

@@ -111,5 +111,12 @@ def forget(
         raise UserError("Give either a KEY or --prefix.")
     if prefix == "" and not yes:
         typer.confirm("An empty prefix matches everything. Forget it all?", abort=True)
-    count = open_memory(team, project).forget(key, prefix, "lesson" if lesson else "fact")
+    memory = open_memory(team, project)
+    count = memory.forget(key, prefix, "lesson" if lesson else "fact")
+    if lesson and memory.workspace:
+        from ..memory.journal import drop_proposals
+
+        drop_proposals(
+            memory.workspace, {entry.content.title for entry in memory.lessons(sys.maxsize)}
+        )
     show({"forgotten": count}, as_json, f"Forgot {counted(count, 'entry', 'entries')}.")

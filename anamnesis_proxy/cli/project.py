@@ -7,8 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import UserError
-from .common import AsJson, Project, Team, counted, open_memory, progress, say, settings, show
+from .common import (
+    AsJson,
+    Project,
+    Team,
+    counted,
+    open_memory,
+    open_workspace,
+    progress,
+    say,
+    settings,
+    show,
+)
 
 if TYPE_CHECKING:
     from ..memory.memory import Memory
@@ -53,10 +63,7 @@ def init(
 @app.command(rich_help_panel="Facts")
 def ingest(team: Team = "", as_json: AsJson = False) -> None:
     """Index the project's files again: only what changed. Remembered facts are not touched."""
-    from ..memory.workspace import Workspace
-
-    if not (workspace := Workspace.find(Path.cwd())):
-        raise UserError("This folder is in no project. Run `anamnesis init` first.")
+    workspace = open_workspace()
     _ingest(open_memory(team, workspace.project), workspace.root, as_json)
 
 

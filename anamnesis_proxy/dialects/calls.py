@@ -92,6 +92,8 @@ def _read_arguments(message: Message, call: Call, named: list[tuple[str, str]]) 
     call.subject, call.headline_is_whole = first_line, first_line == named[subject][1].rstrip()
 
     files = [_base_name(named[n][1]) for n in paths] or habits.FILE_NAME.findall(command[:1000])
+    if commands and not paths and habits.SHELL_ARGUMENT.fullmatch(named[commands[0]][0]):
+        call.command = command
     call.file = files[0] if files else ""
     if old or (new and paths) or habits.SHELL_WRITE.search(command):
         call.changes = tuple(files)

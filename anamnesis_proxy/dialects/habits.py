@@ -41,11 +41,16 @@ ERROR_LINE = re.compile(
     r"(?im)^.{0,300}?(?:error|fail|fatal|panic|exception|cannot|can't|could not|unable to|denied"
     r"|not found|no such|undefined|refused|timed out|not permitted|invalid|unknown|missing).{0,300}"
 )
+UNFINISHED = re.compile(
+    r"(?i)process running with|running in background|tool use was rejected|aborted|timed out"
+)
 HOOK_MARKER = "<anamnesis-memory>"  # what our editor hooks put into a client's history
 
 # Tool arguments, by name.
 PATH_ARGUMENT = re.compile(r"(?i)(?:\w*_)?(?:file_?path|path|file_?name|file)")
 COMMAND_ARGUMENT = re.compile(r"(?i)command|cmd|script|pattern|query|url|skill")
+SHELL_ARGUMENT = re.compile(r"(?i)command|cmd")
+OPTION = re.compile(r"[a-z]+(?:_[a-z]+)+")  # an argument's value, such as require_escalated
 OLD_TEXT_ARGUMENT = re.compile(r"(?i)old\w*|search|original\w*")
 NEW_TEXT_ARGUMENT = re.compile(r"(?i)new\w*|replace(?:ment)?|contents?|file_text|code\w*|diff")
 WHOLE_FILE_ARGUMENT = re.compile(r"(?i)contents?|file_text")

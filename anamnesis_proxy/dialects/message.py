@@ -39,6 +39,7 @@ class Call:
     headline: tuple[int, int, int] | None = None  # part, start and end of its path or command
     headline_is_whole: bool = True
     subject: str = ""  # the headline's text
+    command: str = ""  # if it ran one in a shell
     file: str = ""  # base name of the file that it is about
     changes: tuple[str, ...] = ()
     removed: frozenset[str] = frozenset()  # the lines that it replaced

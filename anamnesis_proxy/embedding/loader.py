@@ -7,7 +7,7 @@ from functools import cache
 
 from ..attention.field import Embedder
 from ..log import logger
-from .static import StaticEmbedder, table_path
+from .static import shared, table_path
 
 DISTIL_SECONDS = 900
 
@@ -51,7 +51,7 @@ def _build(name: str) -> Embedder | None:
             "anamnesis: fetching the embedding model (23 MB, once). Until it is ready, text is"
             " matched by its words alone."
         )
-        command = [sys.executable, "-m", f"{__package__}.distil"]
+        command = [sys.executable, "-P", "-m", f"{__package__}.distil"]
         done = subprocess.run(
             command,
             stdin=subprocess.DEVNULL,
@@ -61,4 +61,4 @@ def _build(name: str) -> Embedder | None:
         )
         if done.returncode:
             raise RuntimeError(done.stderr.strip().rpartition("\n")[2])
-    return StaticEmbedder()
+    return shared()

@@ -1,6 +1,7 @@
 """The default embedder: a table of word vectors, distilled once from a fastembed model."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -53,3 +54,13 @@ class StaticEmbedder:
         starts = np.flatnonzero(run_starts(owners))
         sums[owners[starts]] = np.add.reduceat(self._vectors[rows], starts)
         return unit(sums)
+
+
+@cache
+def shared() -> StaticEmbedder:
+    return StaticEmbedder()
+
+
+def if_at_hand() -> StaticEmbedder | None:
+    """For short commands, which never wait for the table to be built."""
+    return shared() if table_path().exists() else None

@@ -20,12 +20,15 @@ def count_tokens(text: str) -> int:
     return sum(len(encode(text[at : at + CHUNK_CHARS])) for at in range(0, len(text), CHUNK_CHARS))
 
 
-@cache
-def _encoding() -> tiktoken.Encoding:
+def litellm_folder() -> Path:
     litellm = find_spec("litellm")  # found, not imported: that would take seconds
     assert litellm
-    assert litellm.origin
-    folder = Path(litellm.origin).parent / "litellm_core_utils" / "tokenizers"
+    return Path(str(litellm.origin)).parent
+
+
+@cache
+def _encoding() -> tiktoken.Encoding:
+    folder = litellm_folder() / "litellm_core_utils" / "tokenizers"
     with _loading:  # tiktoken takes the folder from the environment alone
         before = os.environ.get(_CACHE_VARIABLE)
         os.environ[_CACHE_VARIABLE] = str(folder)

@@ -19,6 +19,7 @@ from .search import Hit, search
 from .workspace import Workspace
 
 WRITES_PER_TRANSACTION = 200  # short, since requests wait for the same lock
+MOST_CANDIDATES = 1_000
 ACTIVE_LESSONS = "kind = 'lesson' AND status = 'active'"
 
 
@@ -113,6 +114,33 @@ class Memory:
         order = "ORDER BY reinforced DESC, id DESC LIMIT ?"
         return self.entries.visible(self.scope, f"{ACTIVE_LESSONS} {order}", limit)
 
+    def propose(self, entry: Entry) -> None:
+        with self.writing() as writer:
+            propose(writer, entry)
+
+    def candidates(self) -> list[Entry]:
+        """Of all the owner's projects."""
+        return self.entries.select(
+            self.scope.owner, "status = 'candidate' ORDER BY reinforced DESC, id"
+        )
+
+    def decide(self, candidate_id: int, approve: bool) -> Entry:
+        with self.writing() as writer:
+            found = self.entries.select(
+                self.scope.owner, "id = ? AND status = 'candidate'", candidate_id
+            )
+            if not found:
+                raise UserError(
+                    "That candidate is not pending. It may have been replaced; review again."
+                )
+            entry = writer.amend(
+                found[0], "superseded" if approve else "rejected", found[0].reinforced
+            )
+            if approve:
+                old = writer.rival(entry := replace(entry, status="active"))
+                entry = self._share(writer.put(replace(entry, pinned=bool(old and old.pinned))))
+            return entry
+
     def pins(self) -> list[Entry]:
         pinned = self.entries.visible(self.scope, "pinned = 1 AND status = 'active'")
         return sorted(pinned, key=lambda entry: entry.id)
@@ -178,6 +206,18 @@ def reinforce(writer: Writer, lesson: Entry) -> Entry:
         new.text, was.title, new.problem or was.problem, tags, new.evidence or was.evidence
     )
     return writer.put(replace(lesson, content=merged, reinforced=old.reinforced + 1))
+
+
+def propose(writer: Writer, entry: Entry) -> None:
+    """File a candidate. A repeat adds to the count of what stands already, and changes no text."""
+    candidate = replace(entry, status="candidate", pinned=False)
+    for known in filter(None, (writer.rival(entry), writer.rival(candidate))):
+        if entry.kind == "lesson" or known.content == entry.content:
+            writer.amend(known, known.status, known.reinforced + 1)
+            return
+    if writer.count("candidate") >= MOST_CANDIDATES:
+        raise UserError(f"{MOST_CANDIDATES:,} candidates await review already.")
+    writer.put(candidate)
 
 
 def _has_prefix(key: str, prefix: str) -> bool:

@@ -1,6 +1,7 @@
 """The hooks that LiteLLM calls. They must stay in this class's own body, or it skips them."""
 
 import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
@@ -11,12 +12,16 @@ from msgspec.structs import asdict
 
 from ..caller import Caller
 from ..dialects.message import Json
+from ..memory.rules import storable
 from ..report import Report
+from ..reports.prices import Usage
+from ..reports.records import Record
 from ..rewriter import Rewriter
-from ..settings import PROJECT_ID, Settings
-from . import order
+from ..settings import Settings
+from . import order, routes
 from .identity import caller_of
 from .profiles import Model, Models
+from .recorder import Recorder
 
 METADATA_KEYS = {
     "acompletion": "metadata",
@@ -25,13 +30,12 @@ METADATA_KEYS = {
     "aresponses": "litellm_metadata",
 }
 PASSTHROUGH, PASSTHROUGH_ROUTE = "pass_through_endpoint", "/anthropic/v1/messages"
-PROJECT_HEADER = "x-anamnesis-project"
 THREADS = 16
 
 
 class Handled(NamedTuple):
     body: Json
-    report: Report
+    record: Record
     model: Model
 
 
@@ -44,6 +48,8 @@ class AnamnesisLiteLLMHandler(CustomLogger):  # type: ignore[misc]
         self.rewriter = Rewriter(settings)
         self._once = self.rewriter.once
         self._models = Models(self._once)
+        self._recorder = Recorder(self.rewriter.chores, self.rewriter.settings)
+        routes.install(self.rewriter.settings, self.rewriter.policies, self._recorder)
         self._threads = ThreadPoolExecutor(THREADS, "anamnesis")
         self._threads.submit(self.rewriter.ready, 0)
         with suppress(RuntimeError):  # outside a proxy there is no loop, and no order to settle
@@ -64,7 +70,7 @@ class AnamnesisLiteLLMHandler(CustomLogger):  # type: ignore[misc]
             _handled.set(handled)
             data.update(handled.body)
             if routed and isinstance(metadata := data.get(METADATA_KEYS[call_type]), dict):
-                _note_savings(metadata, handled.report)
+                _note_savings(metadata, handled.record.report)
         except Exception as error:
             self._once.failure(error, "the request was passed on unchanged")
         return data
@@ -80,12 +86,12 @@ class AnamnesisLiteLLMHandler(CustomLogger):  # type: ignore[misc]
         if not (handled := _handled.get()):
             return None
         return {
-            "x-anamnesis-tokens-in": str(handled.report.tokens_in),
-            "x-anamnesis-tokens-out": str(handled.report.tokens_out),
-            "x-anamnesis-action": handled.report.action,
-            "x-anamnesis-request-id": handled.report.request_id,
+            "x-anamnesis-tokens-in": str(handled.record.report.tokens_in),
+            "x-anamnesis-tokens-out": str(handled.record.report.tokens_out),
+            "x-anamnesis-action": handled.record.report.action,
+            "x-anamnesis-request-id": handled.record.report.request_id,
             "x-anamnesis-tiers": ", ".join(
-                f"{t}={n}" for t, n in asdict(handled.report.tiers).items()
+                f"{t}={n}" for t, n in asdict(handled.record.report.tiers).items()
             ),
         }
 
@@ -94,28 +100,56 @@ class AnamnesisLiteLLMHandler(CustomLogger):  # type: ignore[misc]
     ) -> None:
         logged = kwargs.get("standard_logging_object") or {}
         if (handled := _handled.get()) and not logged.get("cache_hit"):
-            reported = logged.get("prompt_tokens") or 0
-            self._models.observe(handled.model, handled.report.counted, reported)
+            usage = _usage(logged)
+            self._models.observe(handled.model, handled.record.report.counted, usage.total)
+            self._recorder.answered(handled.record, usage)
 
     def _rewrite(self, data: Json, caller: Caller, routed: bool) -> Handled:
+        started = time.perf_counter()
         alias = str(data.get("model"))
         model = self._models.find(alias, caller.team, routed)
         policy = self.rewriter.policies.resolve(caller, alias, *model.real_names)
-        if routed and PROJECT_ID.fullmatch(
-            project := _headers(data).get(PROJECT_HEADER, "").strip()
-        ):
-            policy = policy.model_copy(update={"project": project})
+        policy = routes.in_project(
+            policy, _headers(data).get(routes.PROJECT_HEADER) if routed else None
+        )
         profile = model.profile(data)
         body, report = self.rewriter.rewrite(data, caller, profile=profile, policy=policy)
         if report.limit and not (profile.window or policy.window):
             self._once.warn(
                 ("window", model.name),
-                "The window of %s is unknown, so only the budget limits it: up to %d tokens, of which"
-                " the system prompt and tools take %d. Set `window` for it under"
+                "The window of %s is unknown, so only the budget limits it: up to %d tokens, of"
+                " which the system prompt and tools take %d. Set `window` for it under"
                 " callback_settings.anamnesis.models, or its model_info.max_input_tokens.",
                 *(model.name, report.limit, report.tiers.fixed),
             )
-        return Handled(body, report, model)
+        origins = self.rewriter.policies.origins(caller, alias, *model.real_names)
+        origins["project"] = (
+            policy.project,
+            origins["project"][1] if origins["project"][0] == policy.project else "header",
+        )
+        seconds = time.perf_counter() - started
+        record = Record(
+            report,
+            time.time(),
+            storable(alias)[:200],
+            model.prices,
+            seconds,
+            origins,
+            caller.owner,
+            caller.user,
+            caller.key,
+        )
+        self._recorder.sent(record)
+        return Handled(body, record, model)
+
+
+def _usage(logged: Json) -> Usage:
+    usage = (logged.get("metadata") or {}).get("usage_object") or {}
+    details = usage.get("prompt_tokens_details") or {}
+    cached, written = (
+        details.get(name) or 0 for name in ("cached_tokens", "cache_creation_tokens")
+    )
+    return Usage(logged.get("prompt_tokens") or 0, cached, written)
 
 
 def _headers(data: Json) -> dict[str, str]:

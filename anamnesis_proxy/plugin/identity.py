@@ -17,5 +17,6 @@ def caller_of(auth: Any) -> Caller:
         user=auth.user_id or "",
         key=key_id(auth.api_key or auth.token or "anonymous"),
         is_admin=auth.user_role == "proxy_admin",
+        is_team_admin=getattr(auth.team_member, "role", None) == "admin",
         metadata=tuple((holder or {}).get("anamnesis") for holder in holders),
     )

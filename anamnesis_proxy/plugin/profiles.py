@@ -1,6 +1,5 @@
 """What the gateway knows of the real models behind a name: their window, cache and count."""
 
-import re
 import sys
 import time
 from dataclasses import dataclass, field
@@ -11,16 +10,12 @@ import litellm
 from .. import ollama
 from ..dialects.message import Json
 from ..log import Once
+from ..reports.prices import Prices, cache_seconds, listed
 from ..tiers.room import Profile
 from .calibration import Calibration
 
 FRESH_SECONDS, UNKNOWN_SECONDS = 30.0, 2.0
 MOST_MODELS = 2_000  # clients choose the names
-_CACHE_SECONDS = (  # how long an idle prefix may stay cached; the first match holds
-    (re.compile(r"claude"), 300.0),
-    (re.compile(r"gpt-(?:5\.[6-9]|[6-9])"), 1_800.0),
-    (re.compile(r""), 3_600.0),
-)
 
 
 @dataclass(slots=True)
@@ -29,6 +24,7 @@ class Model:
 
     real_names: tuple[str, ...] = ()
     window: int | None = None
+    prices: Prices = field(default_factory=Prices)
     stale_at: float = 0.0
     calibration: Calibration = field(default_factory=Calibration)
 
@@ -38,10 +34,9 @@ class Model:
         return max(self.real_names, key=lambda name: Profile(name).binds_thinking)
 
     def profile(self, body: Json) -> Profile:
-        lifetime = next(seconds for names, seconds in _CACHE_SECONDS if names.search(self.name))
         takes_context = any(name.startswith("ollama") for name in self.real_names)
         window = (takes_context and _num_ctx(body)) or self.window
-        return Profile(self.name, window, self.calibration.ratio, lifetime)
+        return Profile(self.name, window, self.calibration.ratio, cache_seconds(self.name))
 
 
 class Models:
@@ -61,6 +56,13 @@ class Models:
             model.real_names = tuple(d["litellm_params"]["model"] for d in deployments)
             # Any of them may get the request. Ollama forgets an idle model's window; we need not.
             model.window = min(filter(None, map(_window, deployments)), default=model.window)
+            first = deployments[0]
+            stated = {
+                k: v
+                for k, v in (first["litellm_params"] | (first.get("model_info") or {})).items()
+                if v is not None
+            }
+            model.prices = Prices.of(listed(model.real_names[0], litellm.model_cost) | stated)
             model.stale_at = time.monotonic() + (FRESH_SECONDS if model.window else UNKNOWN_SECONDS)
         return model
 
@@ -90,14 +92,11 @@ def _window(deployment: Json) -> int | None:
     address = params.get("api_base") or ""
     if provider.startswith("ollama") or f":{ollama.PORT}" in address:
         return ollama.loaded_window(address or ollama.default_address(), bare_name)
-    return _positive(listed(info.get("base_model") or params["model"]).get("max_input_tokens"))
-
-
-def listed(name: str) -> Json:
-    """The model's entry in LiteLLM's map. Its own look-up may call the provider."""
-    tails = (name.split("/", cut)[-1] for cut in range(name.count("/") + 1))
-    entries = (litellm.model_cost.get(tail, {}) for tail in tails)
-    return next((entry for entry in entries if entry.get("max_input_tokens")), {})
+    return _positive(
+        listed(info.get("base_model") or params["model"], litellm.model_cost).get(
+            "max_input_tokens"
+        )
+    )
 
 
 def _num_ctx(holder: Json) -> int | None:

@@ -45,7 +45,7 @@ def running(
 ) -> Iterator[Gateway]:
     port = free_port(host, port)
     command = [
-        *(sys.executable, "-m", "litellm.proxy.proxy_cli", "--config", str(config)),
+        *(sys.executable, "-P", "-m", "litellm.proxy.proxy_cli", "--config", str(config)),
         *("--host", host, "--port", str(port), "--num_workers", str(workers)),
         *("--timeout_worker_healthcheck", "60", "--telemetry", "False"),
     ]

@@ -1,7 +1,6 @@
 """`anamnesis serve`."""
 
 import os
-import secrets
 import shlex
 import signal
 import sys
@@ -9,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..errors import UserError
+from ..files import kept_secret
 from ..log import Once
 from ..policies import Policies
 from ..settings import Settings
@@ -45,19 +45,6 @@ def serve_until_stopped(path: Path | None, host: str, port: int, workers: int) -
         print(instructions(config, gateway.url, shown_key, settings.home), flush=True)
         if code := gateway.process.wait():
             raise UserError(f"The LiteLLM proxy stopped with code {code}.")
-
-
-def kept_secret(path: Path) -> str:
-    """The secret in this file, which is made on first use and is its owner's alone."""
-    try:
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        path.touch(0o600)
-        path.chmod(0o600)
-        if not path.read_text("utf-8-sig").strip():
-            path.write_text(f"sk-{secrets.token_urlsafe(32)}")
-        return path.read_text("utf-8-sig").strip()
-    except OSError as error:
-        raise UserError(f"Cannot keep a key in {path}: {error.strerror}.") from None
 
 
 def instructions(config: Config, url: str, key: str, home: Path) -> str:

@@ -133,6 +133,10 @@ class Writer:
         found = self._entries.select(self._owner, condition, entry.kind, entry.key, entry.project)
         return found[0] if found else None
 
+    def count(self, status: Status) -> int:
+        query = "SELECT count(*) FROM entries WHERE owner = ? AND status = ?"
+        return int(self._run(query, (self._owner, status))[0][0])
+
     def put(self, entry: Entry) -> Entry:
         """Make this the entry's current value. The same value again changes nothing."""
         old = self.rival(entry)

@@ -14,6 +14,7 @@ from ..caller import Caller
 from ..tiers.view import Cut, View
 from .database import Database, slots
 
+DAY = 86_400
 HASHES_PER_QUERY = 256
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -25,6 +26,7 @@ class Sent:
     sent_at: float
     frame: bytes
     shadow: bool
+    conversation: str  # the id of its first request
     generation: int = 0
     contested: bool = (
         False  # another view of this prefix was sent too, so a reply may follow either
@@ -45,46 +47,36 @@ class Ledger:
         for end in range(len(hashes), first, -HASHES_PER_QUERY):
             prefixes = hashes[max(first, end - HASHES_PER_QUERY) : end]
             rows = self._database.run(
-                "SELECT length, generation, sent_at, frame, contested, cut_id, body FROM views"
+                "SELECT length, sent_at, frame, shadow, conversation, generation, contested,"
+                " cut_id, body FROM views"
                 f" WHERE owner = ? AND shadow = ? AND prefix IN ({slots(prefixes)})"
                 " ORDER BY length DESC, generation DESC LIMIT 1",
                 (owner, int(shadow), *prefixes),
             )
-            for length, generation, sent_at, frame, contested, cut_id, body in rows:
-                if known and (known.cut_id, known.body, known.length, known.generation) == (
-                    cut_id,
-                    body,
-                    length,
-                    generation,
-                ):
-                    return known
-                if known and (known.length, known.generation) > (length, generation):
-                    return known
-                view = self._view(owner, body, cut_id, known)
-                is_rival = known is not None and known.length == length and known.view != view
-                contested = bool(contested) or is_rival
-                return Sent(
-                    view, length, sent_at, frame, shadow, generation, contested, cut_id, body
-                )
+            if rows:
+                return self._newer(owner, Sent(LOST, *rows[0]), known)
         return known
 
     def commit(self, caller: Caller, prefix: bytes, entry: Sent, previous: Sent | None) -> bool:
         """False if another writer was first."""
         cut, cut_id = entry.view.cut, b""
-        if cut and previous and previous.body and previous.view.cut is cut:
+        # A cut that stays in use is written again each day, so that it does not expire.
+        is_stored = previous and previous.body and previous.sent_at // DAY == entry.sent_at // DAY
+        if previous and is_stored and previous.view.cut is cut:
             cut_id = previous.cut_id
         elif cut:
             encoded = _encode(cut)
             cut_id = xxhash.xxh3_128_digest(encoded)
             self._database.run(
-                "INSERT INTO cuts VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
-                (caller.owner, cut_id, encoded),
+                "INSERT INTO cuts VALUES (?, ?, ?, ?, ?, ?)"
+                " ON CONFLICT (owner, id) DO UPDATE SET sent_at = excluded.sent_at, body = excluded.body",
+                (caller.owner, cut_id, encoded, entry.sent_at, caller.user, caller.key),
             )
         body = _encode(replace(entry.view, cut=None))
         row = (
             *(caller.owner, prefix, int(entry.shadow), entry.generation, entry.length),
             *(entry.sent_at, entry.frame, int(entry.contested), cut_id, body),
-            *(caller.user, caller.key),
+            *(caller.user, caller.key, entry.conversation),
         )
         won = self._database.run(
             f"INSERT INTO views VALUES ({slots(row)}) ON CONFLICT DO NOTHING RETURNING 1", row
@@ -92,6 +84,16 @@ class Ledger:
         if won:
             entry.cut_id, entry.body = cut_id, body
         return bool(won)
+
+    def _newer(self, owner: str, stored: Sent, known: Sent | None) -> Sent:
+        if known:
+            ours, theirs = (known.length, known.generation), (stored.length, stored.generation)
+            if ours > theirs or (ours == theirs and known.body):
+                return known
+        stored.view = self._view(owner, stored.body, stored.cut_id, known)
+        if known and known.length == stored.length and known.view != stored.view:
+            stored.contested = True
+        return stored
 
     def _view(self, owner: str, body: bytes, cut_id: bytes, known: Sent | None) -> View:
         try:
@@ -109,4 +111,4 @@ class Ledger:
 
 
 LOST = View(memos=("lost",))
-"""Stands for a damaged row. It cites a memo that nobody holds, so it is replaced by a counted cut."""
+"""Stands for a damaged row. It cites a memo that nobody holds, so a counted cut replaces it."""

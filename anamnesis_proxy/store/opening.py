@@ -15,14 +15,14 @@ REST_SECONDS = 2.0
 T = TypeVar("T")
 
 
-def open_store(settings: Settings, for_requests: bool = False) -> Database:
+def open_store(settings: Settings, for_requests: bool = False, durable: bool = True) -> Database:
     """It connects on first use. A request cannot wait long; a person's write must be durable."""
     patience = REQUEST_PATIENCE if for_requests else COMMAND_PATIENCE
     if settings.database_url:
         from .postgres import Postgres
 
         return Postgres(settings.database_url.get_secret_value(), patience)
-    return SQLite(settings.home / FILE_NAME, patience, durable=not for_requests)
+    return SQLite(settings.home / FILE_NAME, patience, durable and not for_requests)
 
 
 class Breaker:

@@ -19,14 +19,46 @@ MIGRATIONS = [
         body BYTEA NOT NULL,
         user_id TEXT NOT NULL,
         key_id TEXT NOT NULL,
+        conversation TEXT NOT NULL,
         PRIMARY KEY (owner, prefix, shadow, generation)
     );
     CREATE TABLE cuts (
         owner TEXT NOT NULL,
         id BYTEA NOT NULL,
         body BYTEA NOT NULL,
+        sent_at DOUBLE PRECISION NOT NULL,
+        user_id TEXT NOT NULL,
+        key_id TEXT NOT NULL,
         PRIMARY KEY (owner, id)
     );
+    CREATE TABLE requests (
+        id TEXT PRIMARY KEY,
+        owner TEXT NOT NULL,
+        user_id TEXT NOT NULL,
+        key_id TEXT NOT NULL,
+        conversation TEXT NOT NULL,
+        sent_at DOUBLE PRECISION NOT NULL,
+        day TEXT NOT NULL,
+        model TEXT NOT NULL,
+        shadow INTEGER NOT NULL,
+        cut INTEGER NOT NULL,
+        measured INTEGER NOT NULL,
+        tokens_in BIGINT NOT NULL,
+        tokens_out BIGINT NOT NULL,
+        cost_without DOUBLE PRECISION NOT NULL,
+        cost_with DOUBLE PRECISION NOT NULL,
+        body BYTEA NOT NULL
+    );
+    CREATE TABLE captures (
+        owner TEXT NOT NULL,
+        id BYTEA NOT NULL,
+        sent_at DOUBLE PRECISION NOT NULL,
+        PRIMARY KEY (owner, id)
+    );
+    CREATE INDEX views_by_time ON views (sent_at);
+    CREATE INDEX cuts_by_time ON cuts (sent_at);
+    CREATE INDEX requests_by_time ON requests (sent_at);
+    CREATE INDEX requests_by_conversation ON requests (conversation);
     CREATE TABLE owners (
         owner TEXT PRIMARY KEY,
         epoch TEXT NOT NULL,

@@ -14,7 +14,7 @@ from .reach import reach
 from .room import Profile, Room
 from .shown import Shown
 from .skeleton import Skeleton
-from .view import Clip, Cut, Memo, Script, View
+from .view import Choice, Clip, Cut, Memo, Script, View
 
 # Shares of the usual room.
 RECENT_SHARE = 0.04
@@ -93,6 +93,7 @@ def cut(history: History, archive: Archive | None, terms: Terms, spare: int = 0)
         tokens=tokens + written + MESSAGE_TOKENS,
         digest_tokens=written,
         warm_tokens=min(digest.warm_tokens, written) if digest else 0,
+        choices=(*_kept_choices(skeleton, clips), *(digest.choices("excerpt") if digest else ())),
         yielded=digest.yielded if digest is not None else len(instructions),
     )
     memos = tuple(pin.id for pin in terms.pins)
@@ -157,6 +158,15 @@ def _opening(skeleton: Skeleton, digest: Digest | None) -> list[Script | int]:
         if before is not None:
             opening.append(before)
     return opening
+
+
+def _kept_choices(skeleton: Skeleton, clips: list[Clip]) -> list[Choice]:
+    reasons = dict.fromkeys(range(skeleton.floor), "the provider's own compaction")
+    reasons |= dict.fromkeys(skeleton.opening, "a request or document still in use")
+    reasons |= dict.fromkeys(skeleton.kept, "a recent turn")
+    choices = {index: Choice(index, "whole", reason) for index, reason in reasons.items()}
+    choices |= {c.message: Choice(c.message, "clipped", "too large to fit") for c in clips}
+    return list(choices.values())
 
 
 def _clips(skeleton: Skeleton, excess: int, protected: Sequence[str]) -> tuple[list[Clip], int]:

@@ -8,6 +8,7 @@ from .selection import Selection
 from .shown import Shown
 from .standing import Instruction
 
+INTENSE = "among the most intense"
 # The most that each may take of the digest.
 REQUESTS_SHARE, ACTIONS_SHARE, NAMES_SHARE = 0.08, 0.06, 0.55
 
@@ -21,6 +22,7 @@ class Digest(Selection):
         self.warm_tokens = 0
 
     def add_standing(self, instructions: list[Instruction], limit: int) -> None:
+        self.reason = "a standing instruction"
         for source, quotes, tokens in instructions:
             if self.spent + self.header_cost(source) + tokens <= limit:
                 self.add_quotes(source, quotes, tokens)
@@ -34,6 +36,7 @@ class Digest(Selection):
         archive, room = self.archive, max(limit - self.spent, 0)
         evicted = [s for s in archive.sources if s.spans and not self.shown.spans[s.spans.start]]
         start = self.spent
+        self.reason = "an earlier request, or its outcome"
         self.add_spans(_requests(archive), self.spent + int(REQUESTS_SHARE * room))
         self._add_actions(evicted, self.spent + int(ACTIONS_SHARE * room))
         self.warm_tokens = self.spent - start
@@ -42,15 +45,19 @@ class Digest(Selection):
         has_tools = any(source.call for source in evicted)
         for_names = min(int(NAMES_SHARE * room), most_names) if has_tools else 0
         ranked = iter(self.ranked(intensity))
+        self.reason = INTENSE
         self.add_spans(ranked, limit - for_names)
         if has_tools:
             start = self.spent
+            self.reason = "it mentions names in play"
             add_names(self, limit)
             self.warm_tokens += self.spent - start
+            self.reason = INTENSE
             self.add_spans(ranked, limit)
 
     def _add_actions(self, evicted: list[Source], limit: int) -> None:
         """One line for each of the latest calls, so that the model knows what it has done."""
+        self.reason = "one of the latest actions"
         for source in reversed(evicted):
             if source.voice is Voice.ARGUMENT and source.call:
                 if self.spent + self.header_cost(source) > limit:

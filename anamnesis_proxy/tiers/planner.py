@@ -19,7 +19,7 @@ from .history import History
 from .layout import sent_indices, tokens_of
 from .recall import recall
 from .selection import Selection
-from .view import Memo, View
+from .view import Choice, Memo, View
 
 Cause = Literal["", "size", "question", "reread", "expired", "memory", "thinking", "failure"]
 Offer = Callable[[Sequence[str]], list[Memo]]
@@ -41,6 +41,7 @@ class Previous:
 class Decision(NamedTuple):
     view: View
     cause: Cause = ""  # why the last request is not a prefix of this one
+    recalled: Sequence[Choice] = ()
 
 
 class Planner:
@@ -87,7 +88,8 @@ class Planner:
             return unchanged
         note = notes.write(history, host, memos, recalled)
         if note.script.tokens < free:
-            return self._with_valid_thinking(previous, view.with_note(note, memos), terms)
+            noted = self._with_valid_thinking(previous, view.with_note(note, memos), terms)
+            return noted._replace(recalled=recalled.choices("recalled") if recalled else ())
         cause = self._cause_to_make_room(view, memos, recalled, newest)
         return self._cut(cause, terms, offer) if cause else unchanged
 

@@ -30,6 +30,9 @@ def recall(archive: Archive, view: View, room: Room, newest: range, free: int) -
         ranked = selection.ranked(
             archive.attention.intensity(history.asks), CALLED_FOR * history.asks
         )
+        selection.reason = (
+            "it matches the question" if history.asks else "the model edits from memory"
+        )
         allowance = QUESTION_TOKENS if history.asks else min(EDIT_TOKENS, free * 4 // 5)
         selection.add_spans(ranked, selection.spent + allowance, patience=2)
     return selection

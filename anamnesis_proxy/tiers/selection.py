@@ -1,8 +1,9 @@
-"""Gathers excerpts, names and one-line stubs, and sets them out in time order under their sources."""
+"""Gathers excerpts, names and stubs, and sets them out in time order under their sources."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import Literal
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ..dialects.message import Call, Voice
 from .archive import Archive, Source
 from .script import GAP
 from .shown import Shown
-from .view import Form, Piece, Quote
+from .view import Choice, Form, Piece, Quote
 
 HEADER_TOKENS = 5
 GAP_TOKENS = 2
@@ -27,6 +28,7 @@ class Entry:
     """All that is shown of one call, or of one speaker in one message."""
 
     source: Source
+    reason: str
     quotes: dict[Source, list[Quote]] = field(default_factory=dict)
     names: dict[str, Quote] = field(default_factory=dict)
 
@@ -36,7 +38,9 @@ class Selection:
         self.shown = shown
         self.archive: Archive = shown.archive
         self.spent = 0  # tokens, estimated
+        self.reason = ""  # why the next entries are added
         self._entries: dict[tuple[int, int, int], Entry] = {}
+        self._intensity: Floats | None = None
         self._named: dict[str, Entry] = {}
         self._by_subject: dict[str, Entry] = {}
 
@@ -62,7 +66,7 @@ class Selection:
     def add_stub(self, source: Source) -> Entry:
         if not (entry := self._entries.get(source.place)):
             self.spent += self.header_cost(source)
-            entry = self._entries[source.place] = Entry(source)
+            entry = self._entries[source.place] = Entry(source, self.reason)
             if source.call:
                 self._by_subject.setdefault(source.call.subject, entry)
         return entry
@@ -78,11 +82,14 @@ class Selection:
         self.spent += _name_cost(name)
 
     def add_quotes(self, source: Source, quotes: list[Quote], tokens: int) -> None:
-        self.add_stub(source).quotes.setdefault(source, []).extend(quotes)
+        entry = self.add_stub(source)
+        entry.reason = entry.reason if entry.quotes else self.reason
+        entry.quotes.setdefault(source, []).extend(quotes)
         self.spent += tokens
 
     def ranked(self, intensity: Floats, least: float = 0) -> list[int]:
         """The spans that could be added, most intense first."""
+        self._intensity = intensity
         is_open = self.archive.column("quotable").astype(bool) & ~self.shown.spans
         numbers = np.flatnonzero(is_open & (intensity >= least))
         ranked: list[int] = numbers[np.argsort(-intensity[numbers], kind="stable")].tolist()
@@ -90,6 +97,7 @@ class Selection:
 
     def add_whole(self, source: Source, limit: int) -> None:
         """Add the source from its start, with what is shown elsewhere, as far as there is room."""
+        self.reason = "a later read points back at it"
         for number in () if self.shown.spans[source.spans].all() else source.spans:
             tokens = self.archive.span(number).tokens
             if self.spent + self.header_cost(source) + tokens > limit:
@@ -127,6 +135,24 @@ class Selection:
             if start <= place[0] and (end is None or place[0] < end):
                 pieces += self._entry_pieces(self._entries[place], titled)
         return pieces
+
+    def choices(self, fate: Literal["excerpt", "recalled"]) -> list[Choice]:
+        """One for each message that has an entry: that of its most intense part."""
+        intensity = self._intensity
+        best: dict[int, Choice] = {}
+        for entry in self._entries.values():
+            for source in entry.quotes or [entry.source]:
+                scores = (
+                    ()
+                    if intensity is None
+                    else intensity[source.spans.start : source.spans.stop].tolist()
+                )
+                score = round(max(scores, default=0.0), 2)
+                choice = Choice(
+                    source.message, fate if entry.quotes else "stub", entry.reason, score
+                )
+                best[source.message] = max(best.get(source.message, choice), choice, key=_standing)
+        return list(best.values())
 
     @property
     def quotes_tools(self) -> bool:
@@ -203,6 +229,10 @@ class Selection:
                 yield "\n"
         if text[position : position + 20].strip():
             yield GAP
+
+
+def _standing(choice: Choice) -> tuple[bool, float]:
+    return choice.fate != "stub", choice.intensity
 
 
 def _name_cost(name: str) -> int:

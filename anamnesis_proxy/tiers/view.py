@@ -8,7 +8,7 @@ a field may be added with a default, but none may change its meaning.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -52,6 +52,15 @@ class Script(Struct, dict=True):
     tokens: int
 
 
+class Choice(Struct, frozen=True, array_like=True, gc=False):
+    """What became of one message, and why."""
+
+    message: int
+    fate: Literal["whole", "clipped", "excerpt", "stub", "recalled"]
+    reason: str
+    intensity: float = 0.0
+
+
 class Note(Struct, frozen=True):
     """Text appended to a message when that message was the newest."""
 
@@ -78,6 +87,7 @@ class Cut(Struct, frozen=True):
     tokens: int  # all of the above, without signed thinking
     digest_tokens: int = 0
     warm_tokens: int = 0
+    choices: tuple[Choice, ...] = ()
     yielded: int = 0  # standing instructions that had no room
 
 

@@ -1,0 +1,14 @@
+"""All the commands, in the order of the help."""
+
+import typer
+
+from . import editors, facts, lessons, loop, project, proxy, replay, reports
+
+app = typer.Typer(
+    help="Working memory for every LLM client behind a LiteLLM proxy.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print local variables, and so users' text
+)
+for group in (proxy, replay, reports, facts, lessons, loop, project, editors):
+    app.add_typer(group.app)

@@ -1,0 +1,150 @@
+"""The command that shows what we would have done to saved conversations."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..errors import UserError
+from .common import AsJson, Yes, counted, print_table, say, show
+
+if TYPE_CHECKING:
+    from ..reports.replay import Conversation, Run
+
+app = typer.Typer()
+USUAL_BUDGETS, OFFERED_LOGS = (0, 32_000, 16_000), 10
+
+
+@app.command(rich_help_panel="Proxy")
+def replay(
+    files: Annotated[list[Path] | None, typer.Argument(exists=True, dir_okay=False)] = None,
+    budget: Annotated[
+        list[int] | None, typer.Option(min=0, help="Repeat it to compare. 0 is the default.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(help="Whose prices to use, if not the file's model.")
+    ] = None,
+    html: Annotated[
+        Path | None,
+        typer.Option(dir_okay=False, help="Write a page of timelines. It quotes the logs."),
+    ] = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show what we would save on your own logs. It needs no key, and leaves the store alone."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from ..reports.prices import listed
+    from ..reports.replay import play, recommended
+
+    if any(0 < size < 256 for size in budget or ()):
+        raise UserError("A budget is at least 256 tokens, or 0 for the default.")
+    if model and not listed(model).get("input_cost_per_token"):
+        raise UserError(f"LiteLLM's map has no price for {model!r}.")
+    conversations = _read(files or _offered(yes), model, skips=not files)
+    budgets = list(dict.fromkeys(budget or USUAL_BUDGETS))
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        calls = sum(len(conversation.calls) for conversation in conversations)
+        task = progress.add_task("Replaying", total=calls * len(budgets))
+        runs = [
+            play(conversations, size or None, lambda: progress.advance(task)) for size in budgets
+        ]
+
+    best = recommended(runs)
+    table, remarks = _table(runs), _remarks(conversations, best)
+    if as_json:
+        choice = {"budget": best.budget} if best else None
+        show(
+            {"runs": [run.summary() for run in runs], "recommended": choice, "remarks": remarks},
+            True,
+            "",
+        )
+    else:
+        print_table(table)
+        say("\n" + "\n".join(remarks))
+    if html:
+        _write_page(html, conversations, best or runs[0], table, remarks)
+
+
+def _offered(yes: bool) -> list[Path]:
+    from ..reports.logs import usual_logs
+
+    if not (logs := usual_logs()[:OFFERED_LOGS]):
+        raise UserError("No Claude Code or Codex logs were found. Name a file to replay.")
+    say("\n".join(f"{path.stat().st_size / 1e6:6.1f} MB  {path}" for path in logs), err=True)
+    if not yes:
+        typer.confirm("Replay these, the newest logs?", default=True, abort=True, err=True)
+    return logs
+
+
+def _read(paths: list[Path], model: str | None, skips: bool) -> list["Conversation"]:
+    from ..reports.logs import read_log
+    from ..reports.replay import prepare
+
+    conversations = []
+    for path in paths:
+        try:
+            conversations.append(prepare(read_log(path), model))
+        except UserError as error:
+            if not skips:
+                raise
+            say(f"Skipped {error}", err=True)
+    if not conversations:
+        raise UserError("None of these logs holds a conversation.")
+    return conversations
+
+
+def _table(runs: list["Run"]) -> list[tuple[str, ...]]:
+    from ..reports.figures import dollars, saving, short
+
+    rows: list[tuple[str, ...]] = [
+        ("Budget", "Tokens in", "Out", "Without", "With", "Result", "Cuts", "Missed")
+    ]
+    for run in runs:
+        total = run.summary()
+        costs = total.cost_without, total.cost_with
+        rows.append((
+            _budget(run), short(total.tokens_in), short(total.tokens_out), *map(dollars, costs),
+            saving(*costs), str(total.cuts), f"{run.miss_rate:.1%}",
+        ))  # fmt: skip
+    return rows
+
+
+def _remarks(conversations: list["Conversation"], best: "Run | None") -> list[str]:
+    advice = "We would save you nothing worth having here: these conversations are too short for these budgets."
+    if best:
+        setting = f"budget: {best.budget}" if best.budget else "the default settings"
+        advice = f"Recommended: {setting}. It saves {best.saving:.0%}, and misses in {best.miss_rate:.1%} of calls."
+    models = ", ".join(dict.fromkeys(conversation.model for conversation in conversations))
+    assumed = not all(conversation.is_priced for conversation in conversations)
+    return [
+        advice,
+        f"Input costs of {counted(sum(len(c.calls) for c in conversations), 'call')}, estimated at the cache prices of {models}."
+        + " Where a file names no priced model, one is assumed; --model sets it." * assumed,
+        "Missed: the call used a name, or edited a line, that we had left out.",
+        "Logs lack the client's tools, which nobody can trim, and the client's own compaction is ignored, so real savings are smaller.",
+    ]
+
+
+def _write_page(
+    path: Path, conversations: list["Conversation"], run: "Run", table: object, remarks: list[str]
+) -> None:
+    from ..files import write_atomically
+    from ..reports import pages
+    from ..reports.figures import Timeline
+
+    timelines = [
+        Timeline(
+            f"{conversation.transcript.name} · budget {_budget(run)}", records, conversation.labels
+        )
+        for conversation, records in zip(conversations, run.records, strict=True)
+    ]
+    write_atomically(
+        path, pages.render("replay.html", table=table, remarks=remarks, timelines=timelines), 0o600
+    )
+    say(f"Wrote {path}.", err=True)
+
+
+def _budget(run: "Run") -> str:
+    return f"{run.budget:,}" if run.budget else "default"

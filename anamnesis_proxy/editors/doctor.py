@@ -1,0 +1,137 @@
+"""Checks each part of a set-up, and says how to mend what fails."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import httpx
+
+from ..embedding.loader import loader
+from ..errors import UserError
+from ..memory.memory import Memory
+from ..settings import Settings
+from . import wiring
+from .link import KEY_VARIABLE
+
+MODEL_SECONDS = 120
+
+
+class Check(NamedTuple):
+    name: str
+    result: Literal["ok", "note", "failed"]
+    detail: str
+
+
+def checks(settings: Settings, url: str | None, model: str | None) -> Iterator[Check]:
+    # A project of its own, so that no real request can be given the probe.
+    memory, word = (
+        Memory.open(settings, project=f"doctor-{secrets.token_hex(4)}"),
+        f"marmot{secrets.token_hex(3)}",
+    )
+    yield (store := _store(memory, word))
+    try:
+        yield _embedder(settings)
+        yield from _wiring(settings)
+        address = (url or wiring.wired_remote(settings) or "http://127.0.0.1:4000").rstrip("/")
+        yield (proxy := _proxy(address, is_required=bool(url or model)))
+        if model and proxy.result == store.result == "ok":
+            yield _quoted(address, model, memory, word)
+    finally:
+        if store.result == "ok":
+            memory.forget("doctor/probe")
+
+
+def _store(memory: Memory, word: str) -> Check:
+    name = memory.library.database.name
+    try:
+        memory.remember("doctor/probe", f"The validation cookie value is {word}.")
+        if [hit.key for hit in memory.search(word)] == ["manual::doctor/probe"]:
+            return Check("store", "ok", f"a probe fact went into {name} and was found again")
+        return Check(
+            "store",
+            "failed",
+            f"search missed the probe. Delete {memory.library.derived.name}; it is built again",
+        )
+    except UserError as error:
+        return Check(
+            "store", "failed", f"{error}. Mend that, or point `home` or `database_url` elsewhere"
+        )
+
+
+def _embedder(settings: Settings) -> Check:
+    if settings.embedder.lower() == "none" or loader(settings.embedder).wait(MODEL_SECONDS):
+        return Check("embedder", "ok", settings.embedder)
+    advice = "did not load, so text is matched by words alone. Let it reach huggingface.co once, or set ANAMNESIS_EMBEDDER=none"
+    return Check("embedder", "failed", f"{settings.embedder} {advice}")
+
+
+def _wiring(settings: Settings) -> Iterator[Check]:
+    if not (changes := wiring.plan(settings, wiring.wired_remote(settings))):
+        yield Check("editors", "note", "none was found")
+    for change in changes:
+        client, path, _ = change.target
+        if change.problem:
+            yield Check(
+                client, "failed", f"{path}: {change.problem}. Mend it, then run `anamnesis wire`"
+            )
+        elif change.after == change.before:
+            yield Check(client, "ok", str(path))
+        elif change.is_wired:
+            yield Check(client, "failed", f"{path} is out of date. Run `anamnesis upgrade`")
+        else:
+            yield Check(client, "note", f"{path} is not wired. Run `anamnesis wire`")
+
+
+def _proxy(address: str, is_required: bool) -> Check:
+    try:
+        if httpx.get(f"{address}/anamnesis/").is_success:
+            return Check("proxy", "ok", f"{address} runs the plugin")
+    except (httpx.HTTPError, httpx.InvalidURL):
+        return Check(
+            "proxy",
+            "failed" if is_required else "note",
+            f"nothing answers at {address}. Start `anamnesis serve`, or give --url",
+        )
+    return Check(
+        "proxy",
+        "failed",
+        f"{address} lacks the plugin. Add anamnesis_proxy.plugin.handler to its callbacks",
+    )
+
+
+def _quoted(address: str, model: str, memory: Memory, word: str) -> Check:
+    kept = memory.library.settings.home / "master.key"
+    is_local = httpx.URL(address).host in ("127.0.0.1", "localhost", "::1")
+    key = os.environ.get(KEY_VARIABLE) or os.environ.get("LITELLM_MASTER_KEY")
+    key = key or (kept.read_text().strip() if is_local and kept.exists() else "none")
+    headers = {"authorization": f"Bearer {key}", "x-anamnesis-project": memory.scope.project}
+    body = {
+        "model": model,
+        "messages": [{"role": "user", "content": "What is the validation cookie value? Quote it."}],
+    }
+    try:
+        response = httpx.post(
+            f"{address}/v1/chat/completions", json=body, headers=headers, timeout=MODEL_SECONDS
+        )
+    except httpx.HTTPError as error:
+        return Check("model", "failed", f"{model} did not answer: {error}")
+    if word in response.text:
+        return Check("model", "ok", f"{model} quoted the probe")
+    if not response.is_success:
+        return Check(
+            "model",
+            "failed",
+            f"the proxy said {response.status_code} {response.text[:200]}. Check the model's name, and set {KEY_VARIABLE} to the master key",
+        )
+    if response.headers.get("x-anamnesis-action") == "append":
+        return Check(
+            "model",
+            "failed",
+            f"{model} was sent the probe, but did not quote it. Try another model",
+        )
+    return Check(
+        "model",
+        "failed",
+        "the proxy did not add the probe. It needs this store, the master key, and mode on",
+    )

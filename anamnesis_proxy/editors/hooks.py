@@ -1,0 +1,57 @@
+"""What an editor's model is told at each moment of a session."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ..dialects import outcomes
+from ..embedding.static import StaticEmbedder, if_at_hand
+from ..memory import relevance, wording
+from ..memory.memory import Memory
+from ..settings import Policy
+from ..store.entries import Kind
+from ..tiers.script import defused
+
+NUDGE = (
+    "That command failed, and no lesson matches. Once it is mended, if it could recur, a lesson can"
+    " be recorded with the lesson_learn tool or: anamnesis learn --title TITLE --problem ERROR --fix FIX"
+)
+MOST_RECALLED = 3
+
+
+class Moment(Struct):
+    kind: Literal["start", "prompt", "failure"]
+    text: str = ""
+
+
+def texts_for(moment: Moment, memory: Memory, policy: Policy) -> list[str]:
+    """Facts and lessons are worded as the proxy words them, so that it can tell that they came."""
+    if policy.mode != "on":
+        return []
+    if moment.kind == "failure":
+        return advice_on_failure(memory, moment.text) if policy.lessons else []
+    texts = [f"- {defused(pin)}\n" for pin in policy.pins]
+    texts += map(wording.told, memory.pins() if policy.facts else ())
+    if moment.kind == "start":
+        return texts + [f"{defused(wording.lesson_index(memory))}\n"] * policy.lessons
+    wanted: dict[Kind, bool] = {"fact": policy.facts, "lesson": policy.lessons}
+    indexes = (memory.library.index(memory.scope, kind) for kind in filter(wanted.get, wanted))
+    return texts + _told(
+        [m for index in indexes for m in relevance.for_words(index, moment.text, _embedder(memory))]
+    )
+
+
+def advice_on_failure(memory: Memory, output: str) -> list[str]:
+    lessons = memory.library.index(memory.scope, "lesson")
+    return _told(
+        relevance.for_failure(lessons, outcomes.error_lines(output), _embedder(memory))
+    ) or [f"{NUDGE}\n"]
+
+
+def _told(matches: list[relevance.Match]) -> list[str]:
+    passages = (match.passage for match in sorted(matches, key=lambda match: -match.fit))
+    return list(dict.fromkeys(wording.told(*passage) for passage in passages))[:MOST_RECALLED]
+
+
+def _embedder(memory: Memory) -> StaticEmbedder | None:
+    return if_at_hand() if memory.library.settings.embedder.lower() != "none" else None

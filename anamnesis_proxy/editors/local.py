@@ -1,0 +1,70 @@
+"""Serves the MCP tools on this machine: over stdio, or over HTTP on loopback with a token."""
+
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import httpx2
+import uvicorn
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.server import MCPServer
+from mcp.server.transport_security import TransportSecuritySettings
+from mcp.types import CallToolResult, Tool
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import Receive, Scope, Send
+
+from ..memory.memory import Memory
+from . import tools
+from .link import Link
+
+
+def local_server(memory: Memory) -> MCPServer:
+    server = tools.memory_server(lambda: tools.Access(memory))
+    tools.add_working_memory(server, memory.library.settings.embedder)
+    return server
+
+
+def serve_http(server: MCPServer, port: int, token: str) -> None:
+    # The token is the guard, so that a tunnel with a host name of its own may stand in front.
+    any_host = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+    app = server.streamable_http_app(transport_security=any_host)
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        given = (
+            Headers(scope=scope).get("authorization", "") if scope["type"] != "lifespan" else None
+        )
+        if given is None or secrets.compare_digest(given.encode(), f"Bearer {token}".encode()):
+            await app(scope, receive, send)
+        else:
+            await PlainTextResponse("A bearer token is required.", 401)(scope, receive, send)
+
+    uvicorn.run(guarded, host="127.0.0.1", port=port, log_level="warning")
+
+
+class Bridge(MCPServer):
+    """A proxy's tools, over stdio. So every editor can reach them, and no config holds the key."""
+
+    def __init__(self, link: Link) -> None:
+        super().__init__(tools.NAME, instructions=tools.INSTRUCTIONS, log_level="WARNING")
+        self._link = link
+
+    async def list_tools(self) -> list[Tool]:
+        async with self._client() as client:
+            return (await client.list_tools()).tools
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Any = None
+    ) -> CallToolResult:
+        async with self._client() as client:
+            return await client.call_tool(name, arguments)
+
+    @asynccontextmanager
+    async def _client(self) -> AsyncIterator[Client]:
+        async with (
+            httpx2.AsyncClient(headers=self._link.headers, timeout=30) as http,
+            Client(streamable_http_client(self._link.route("mcp"), http_client=http)) as client,
+        ):
+            yield client

@@ -1,0 +1,87 @@
+"""Adds a rule to AGENTS.md, or takes one back, and commits that change alone."""
+
+import os
+import re
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ..errors import UserError
+from .journal import Proposal
+
+NAME = "AGENTS.md"
+Change = Callable[[bytes], bytes]
+
+
+def apply(root: Path, proposal: Proposal) -> None:
+    block = f"<!-- anamnesis:applied {proposal.id} -->\n{proposal.rule}\n<!-- /anamnesis:applied {proposal.id} -->\n"
+
+    def appended(text: bytes) -> bytes:
+        addition = "\n" * bool(text) + block
+        return text + addition.replace("\n", "\r\n" if b"\r\n" in text else "\n").encode()
+
+    _commit(root, appended, f"Add a rule to {NAME}\n\n{proposal.rule}")
+
+
+def take_back(root: Path, proposal: Proposal) -> None:
+    marker = f"anamnesis:applied {proposal.id} -->"
+    block = re.compile(rf"(?:\r?\n)?<!-- {marker}.*?<!-- /{marker}(?:\r?\n)?".encode(), re.DOTALL)
+    _commit(
+        root, lambda text: block.sub(b"", text), f"Remove a rule from {NAME}\n\n{proposal.rule}"
+    )
+
+
+def _commit(root: Path, change: Change, message: str) -> None:
+    """The file has three copies: committed, staged and on disk. Each gets this change and no other."""
+    top = Path(os.fsdecode(_git(root, "rev-parse", "--show-toplevel").strip()))
+    path = (root / NAME).resolve()  # it is often a link to CLAUDE.md
+    if not path.is_relative_to(top.resolve()):
+        raise UserError(f"{root / NAME} is a link out of the repository.")
+    if _git(top, "rev-parse", "-q", "--verify", "MERGE_HEAD", may_fail=True):
+        raise UserError("A merge is under way. Finish it first.")
+    name = path.relative_to(top.resolve()).as_posix()
+    committed, staged = (
+        _git(top, "show", f"{place}:{name}", may_fail=True) for place in ("HEAD", "")
+    )
+
+    if change(committed) != committed:
+        with TemporaryDirectory() as folder:
+            index = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+            _git(
+                top,
+                "read-tree",
+                "HEAD",
+                environment=index,
+                may_fail=not _git(top, "rev-parse", "-q", "--verify", "HEAD", may_fail=True),
+            )
+            _stage(top, name, change(committed), index)
+            _git(top, "commit", "--quiet", "--file=-", data=message.encode(), environment=index)
+        _stage(top, name, change(staged), {})
+    path.write_bytes(change(path.read_bytes() if path.exists() else b""))
+
+
+def _stage(top: Path, name: str, content: bytes, environment: dict[str, str]) -> None:
+    blob = _git(top, "hash-object", "-w", "--stdin", data=content).decode().strip()
+    _git(top, "update-index", "--add", "--cacheinfo", "100644", blob, name, environment=environment)
+
+
+def _git(
+    folder: Path,
+    *arguments: str,
+    data: bytes = b"",
+    environment: dict[str, str] | None = None,
+    may_fail: bool = False,
+) -> bytes:
+    done = subprocess.run(
+        ["git", *arguments],
+        cwd=folder,
+        input=data,
+        capture_output=True,
+        env=os.environ | (environment or {}),
+    )
+    if done.returncode and not may_fail:
+        raise UserError(
+            f"git {arguments[0]} failed: {(done.stderr or done.stdout).decode(errors='replace').strip()}"
+        )
+    return b"" if done.returncode else done.stdout

@@ -1,0 +1,137 @@
+"""Finds a command that failed and later passed, and words that as a lesson.
+
+Most recoveries teach nothing: the model mends a slip in code that it has just written. What is
+kept are failures of the surroundings, which the next session would meet again.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..dialects import habits, outcomes
+from ..dialects.message import Call, Voice
+from ..store.entries import Content
+from ..tiers.history import History
+from .wording import shortened
+
+LOOKED_BACK = 40  # messages
+NEAR_RUNS = 3  # a changed command counts as the same one only this soon after
+MOST_STEPS, COMMAND_CHARS = 4, 200
+_NOISE = re.compile(r"^\s*cd \S+ *&& *| *2>&1| *\| *(?:head|tail|grep)\b.*")
+_LOOKS_ONLY = re.compile(
+    r"(?:cat|sed -n|nl|head|tail|ls|find|rg|grep|wc|git (?:diff|show|log|status|grep))\b"
+)
+_SURROUNDINGS = re.compile(
+    r"(?i)command not found|not permitted|permission denied|no module named|cannot find (?:module|package)"
+    r"|cannot import name|not installed|unknown (?:flag|option|command)|unrecognized (?:arg|option)|usage:"
+    r"|go\.sum|go mod tidy|lock ?file|\.lock\b|resolve host|no such host|connection refused|already in use"
+    r"|requires? .*\d+\.\d|not trusted|read-only|codec can't|no matches found|not properly formatted"
+    r"|rejected\]|no upstream|ignored by|not set\b|improperlyconfigured|\((?!typecheck|unused)[a-z]{4,}\)$"
+)
+_PLACE = re.compile(
+    r"[\w./~-]*/[\w./~-]*(?::\d+)*:?|\b[\w-]+\.\w{1,4}(?::\d+)+:?|\b[0-9a-f]{7,}\b|\b\d+(?:\.\d+)?s\b"
+)
+
+
+class Run(NamedTuple):
+    index: int  # of the message with its output
+    call: Call
+    command: str
+    output: str
+
+
+class Recovery(NamedTuple):
+    failed_at: int
+    lesson: Content
+
+
+def recoveries(history: History, first: int) -> Iterator[Recovery]:
+    """Those that end in a message from `first` on."""
+    for passed in _runs(history, range(first, len(history))):
+        if _LOOKS_ONLY.match(passed.command) or not outcomes.has_passed(passed.output):
+            continue
+        earlier = list(_runs(history, range(max(passed.index - LOOKED_BACK, 0), passed.index)))
+        attempts = (run for age, run in enumerate(reversed(earlier)) if _is_same(run, passed, age))
+        if (failed := next(attempts, None)) and outcomes.has_failed(failed.output):
+            lines = outcomes.ends(failed.output).splitlines()
+            errors = [
+                line.strip() for line in lines if len(line) < 400 and _SURROUNDINGS.search(line)
+            ]
+            if errors and (steps := _steps(history, failed, passed)):
+                yield Recovery(failed.index, _lesson(errors, steps, failed, passed))
+
+
+def _runs(history: History, messages: range) -> Iterator[Run]:
+    for index in messages:
+        for part in history.messages[index].parts:
+            found = history.caller(index, part) if part.voice is Voice.OUTPUT else None
+            if found and found[1].command:
+                yield Run(
+                    index, found[1], _NOISE.sub("", found[1].command[:1_000]).strip(), part.text
+                )
+
+
+def _is_same(failed: Run, passed: Run, runs_between: int) -> bool:
+    before, after = set(failed.command.split()), set(passed.command.split())
+    is_variant = 2 * len(before & after) >= max(len(before), len(after), 2)
+    return failed.command == passed.command or (is_variant and runs_between < NEAR_RUNS)
+
+
+def _steps(history: History, failed: Run, passed: Run) -> list[str]:
+    """What was done between the two. Without any, the failure was a fluke."""
+    steps = []
+    for message in history.messages[failed.index + 1 : passed.index]:
+        for call in message.calls:
+            command = _NOISE.sub("", call.command[:1_000]).strip()
+            if call.changes and not command:
+                written = (p.text for p in message.parts if p.call is call and p.quotable)
+                steps.append(f"edit {call.file}: {shortened(_news(call, written), COMMAND_CHARS)}")
+            elif (
+                command
+                and command not in (failed.command, passed.command)
+                and not _LOOKS_ONLY.match(command)
+            ):
+                steps.append(f"run `{shortened(command, COMMAND_CHARS)}`")
+    steps = list(dict.fromkeys(steps))[:MOST_STEPS]
+    if failed.command != passed.command:
+        steps.append(f"run it as `{shortened(passed.command, COMMAND_CHARS)}`")
+    elif options := _new_options(history, failed, passed):
+        steps.append(f"run it again with {options}")
+    return steps
+
+
+def _news(edit: Call, texts: Iterator[str]) -> str:
+    lines = [line for text in texts for line in text.splitlines()]
+    added = [line[1:] for line in lines if line.startswith("+")]  # of a patch
+    return " ".join(added or lines)
+
+
+def _new_options(history: History, failed: Run, passed: Run) -> str:
+    """Such as a request to leave the sandbox."""
+
+    def options(run: Run) -> set[str]:
+        parts = (
+            part
+            for message in history.messages[max(run.index - LOOKED_BACK, 0) : run.index]
+            for part in message.parts
+        )
+        return {
+            part.text
+            for part in parts
+            if part.call is run.call and habits.OPTION.fullmatch(part.text)
+        }
+
+    return ", ".join(sorted(options(passed) - options(failed)))
+
+
+def _lesson(errors: list[str], steps: list[str], failed: Run, passed: Run) -> Content:
+    # Without places and times, the same failure elsewhere gets the same title, and reinforces it.
+    words = [word for word in failed.command.split() if "=" not in word]
+    error = shortened(_PLACE.sub("", errors[0]), 120).strip(": ")
+    return Content(
+        text="; then ".join(steps),
+        title=f"{_PLACE.sub('', ' '.join(words[:2]))[:60].strip()}: {error}",
+        problem="\n".join(dict.fromkeys(errors[:3])),
+        tags=("captured",),
+        evidence=f"`{shortened(failed.command, COMMAND_CHARS)}` failed, and passed {passed.index - failed.index} messages later",
+    )

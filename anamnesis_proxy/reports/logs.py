@@ -1,0 +1,148 @@
+"""Reads saved conversations: Claude Code and Codex logs, SWE-agent trajectories, request bodies."""
+
+import gzip
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ..dialects.message import Json
+from ..errors import UserError
+
+LARGEST_FILE = 512 << 20
+SECONDS_APART = 10  # where a file has no clock
+FORMATS = "a Claude Code or Codex log, a SWE-agent trajectory, a request body or a list of messages"
+_CHAT_KEYS = ("role", "content", "tool_calls", "tool_call_id")
+
+
+@dataclass
+class Transcript:
+    name: str
+    frame: Json  # the body, without its history
+    key: str = "messages"
+    items: list[Json] = field(default_factory=list)
+    times: list[float] = field(default_factory=list)
+
+    def add(self, item: Json, stamp: object = None) -> None:
+        last = self.times[-1] if self.times else 0.0
+        time = (
+            datetime.fromisoformat(stamp).timestamp()
+            if isinstance(stamp, str)
+            else last + SECONDS_APART
+        )
+        self.items.append(item)
+        self.times.append(max(time, last))
+
+    def body(self, length: int) -> Json:
+        return self.frame | {self.key: self.items[:length]}
+
+
+def usual_logs() -> list[Path]:
+    """Newest first."""
+    claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    found = [*claude.glob("projects/*/*.jsonl"), *codex.glob("sessions/**/rollout-*.jsonl")]
+    return sorted(found, key=lambda path: -path.stat().st_mtime)
+
+
+def read_log(path: Path) -> Transcript:
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+        if len(data) > LARGEST_FILE:
+            raise ValueError(f"it is over {LARGEST_FILE >> 20} MiB")
+        return _transcript(path.name, list(_values(data.decode("utf-8-sig", "replace"))))
+    except (ValueError, OSError, EOFError, zlib.error) as error:
+        raise UserError(f"{path}: {error}.") from None
+    except (KeyError, TypeError, AttributeError, IndexError, RecursionError) as error:
+        raise UserError(f"{path}: a record is damaged ({type(error).__name__}: {error}).") from None
+
+
+def _values(text: str) -> Iterator[Any]:
+    """One JSON value, or one on each line. A log that is still being written may end mid-line."""
+    try:
+        yield json.loads(text)
+        return
+    except json.JSONDecodeError:
+        lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    for place, (number, line) in enumerate(lines):
+        try:
+            yield json.loads(line)
+        except json.JSONDecodeError as error:
+            if not place:
+                raise ValueError(
+                    f"unknown format; it is not valid JSON, so not {FORMATS}"
+                ) from None
+            if place < len(lines) - 1:
+                raise ValueError(f"line {number} is not valid JSON: {error.msg}") from None
+
+
+def _transcript(name: str, values: list[Any]) -> Transcript:
+    records = values[0] if len(values) == 1 and isinstance(values[0], list) else values
+    if records and all(isinstance(record, dict) for record in records):
+        last = records[-1]
+        if any(record.get("type") == "response_item" for record in records):
+            return _codex(name, records)
+        if any("uuid" in record and "message" in record for record in records):
+            return _claude_code(name, records)
+        if isinstance(last.get("history"), list):
+            return _listed(Transcript(name, {}), list(map(_swe_agent_message, last["history"])))
+        for key in ("messages", "input"):  # of several bodies, the last holds the others
+            if "role" not in last and "type" not in last and isinstance(last.get(key), list):
+                return _listed(Transcript(name, last, key), last[key])
+        if any("role" in record for record in records):
+            key = "input" if any("type" in record for record in records) else "messages"
+            return _listed(Transcript(name, {}, key), records)
+    raise ValueError(f"unknown format; expected {FORMATS}")
+
+
+def _listed(transcript: Transcript, items: list[Json]) -> Transcript:
+    for item in items:
+        transcript.add(item)
+    return transcript
+
+
+def _swe_agent_message(step: Json) -> Json:
+    message = {key: step[key] for key in _CHAT_KEYS if step.get(key) is not None}
+    return message | (
+        {"tool_call_id": step["tool_call_ids"][0]} if step.get("tool_call_ids") else {}
+    )
+
+
+def _codex(name: str, records: list[Json]) -> Transcript:
+    transcript = Transcript(name, {}, "input")
+    for record in records:
+        payload = record.get("payload") or {}
+        if record.get("type") == "response_item":
+            transcript.add(payload, record.get("timestamp"))
+        elif record.get("type") == "turn_context" and payload.get("model"):
+            transcript.frame["model"] = payload["model"]
+        elif record.get("type") == "session_meta":
+            transcript.frame["instructions"] = (payload.get("base_instructions") or {}).get("text")
+    return transcript
+
+
+def _claude_code(name: str, records: list[Json]) -> Transcript:
+    """It logs each block of a message as a record. Its own compaction is left out: we replace it."""
+    spoken = {r["uuid"]: r for r in records if r.get("type") in ("user", "assistant")}.values()
+    main = [record for record in spoken if not record.get("isSidechain")] or list(spoken)
+    transcript, replies = Transcript(name, {}), dict[object, Json]()
+    for record in main:
+        message = record["message"]
+        if record.get("isCompactSummary") or message.get("model") == "<synthetic>":
+            continue
+        role, content = message["role"], message["content"]
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
+        follows = transcript.items and transcript.items[-1]["role"] == role
+        if joined := replies.get(message.get("id")) or (follows and transcript.items[-1]):
+            joined["content"] += blocks
+        else:
+            transcript.add({"role": role, "content": blocks}, record.get("timestamp"))
+        if role == "assistant" and message.get("id"):
+            replies.setdefault(message["id"], transcript.items[-1])
+            transcript.frame["model"] = message.get("model")
+    return transcript

@@ -1,0 +1,140 @@
+"""The report of each live request: how it is stored, and who may read it."""
+
+import time
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from ..caller import Caller
+from ..report import Report
+from ..store.database import Database, slots
+from ..store.ledger import DAY
+from .prices import Costs, Prices, Usage, costs
+
+MOST_CALLS = 5_000  # of one conversation
+Grouping = Literal["owner", "model", "day"]
+
+
+class Record(Struct):
+    report: Report
+    sent_at: float
+    model: str
+    prices: Prices
+    seconds: float = 0.0  # that the rewrite took
+    settings: dict[str, tuple[str, str]] = {}  # each one's value and origin
+    owner: str = ""
+    user: str = ""
+    key: str = ""
+    usage: Usage | None = None
+
+    @property
+    def costs(self) -> Costs:
+        return costs(self.report, self.prices, self.usage)
+
+
+class Total(Struct):
+    name: str
+    shadow: bool  # what would have been saved
+    requests: int
+    cuts: int
+    measured: int  # requests with the provider's own usage
+    tokens_in: int
+    tokens_out: int
+    cost_without: float  # estimated, since that request was not sent; in shadow mode, the other is
+    cost_with: float
+
+    @property
+    def saved(self) -> float:
+        return self.cost_without - self.cost_with
+
+
+class Audience(NamedTuple):
+    """Whose rows may be read. None is everyone's."""
+
+    owner: str | None = None
+    key: str | None = None
+
+    @classmethod
+    def of(cls, caller: Caller) -> "Audience":
+        return cls() if caller.is_admin else cls(caller.owner, caller.key)
+
+
+def save(database: Database, records: list[Record]) -> None:
+    """A record that is saved again has got its usage."""
+    rows = [_row(record) for record in records]
+    changed = ("measured", "tokens_in", "tokens_out", "cost_without", "cost_with", "body")
+    updates = ", ".join(f"{name} = excluded.{name}" for name in changed)
+    with database.transaction():
+        database.run_many(
+            f"INSERT INTO requests VALUES ({slots(rows[0])}) ON CONFLICT (id) DO UPDATE SET {updates}",
+            rows,
+        )
+
+
+class Records:
+    def __init__(self, database: Database, audience: Audience, days: float = 36_500) -> None:
+        self._database, self._audience = database, audience
+        self._since = time.time() - days * DAY
+
+    def totals(self, by: Grouping) -> list[Total]:
+        """Of the whole owner, whichever of its keys asks."""
+        condition, values = self._condition(own_key=False)
+        rows = self._database.run(
+            f"SELECT {by}, shadow, count(*), sum(cut), sum(measured), sum(tokens_in), sum(tokens_out),"
+            f" sum(cost_without), sum(cost_with) FROM requests WHERE {condition} GROUP BY 1, 2 ORDER BY 1, 2",
+            values,
+        )
+        return [Total(row[0], bool(row[1]), *map(int, row[2:7]), *row[7:]) for row in rows]  # type: ignore[call-arg]
+
+    def conversations(self, limit: int) -> list[list[Record]]:
+        """The latest that have more than one request."""
+        condition, values = self._condition()
+        rows = self._database.run(
+            f"SELECT conversation FROM (SELECT conversation, sent_at FROM requests WHERE {condition}"
+            " ORDER BY sent_at DESC LIMIT ?) AS latest GROUP BY 1 HAVING count(*) > 1 ORDER BY max(sent_at) DESC LIMIT ?",
+            (*values, MOST_CALLS, limit),
+        )
+        return [self._select("conversation = ?", name)[::-1] for (name,) in rows]
+
+    def leading_to(self, request_id: str | None) -> list[Record]:
+        """The request, by default the latest, after those before it in its conversation."""
+        found = self._select("id = ?", request_id) if request_id else self._select("TRUE", limit=1)
+        if not found or not found[0].report.conversation:
+            return found
+        last = found[0]
+        earlier = self._select(
+            "conversation = ? AND sent_at < ?", last.report.conversation, last.sent_at
+        )
+        return [*reversed(earlier), last]
+
+    def _select(self, wanted: str, *given: object, limit: int = MOST_CALLS) -> list[Record]:
+        condition, values = self._condition()
+        query = f"SELECT body FROM requests WHERE {condition} AND {wanted} ORDER BY sent_at DESC LIMIT ?"
+        rows = self._database.run(query, (*values, *given, limit))
+        return [msgspec.msgpack.decode(body, type=Record) for (body,) in rows]
+
+    def _condition(self, own_key: bool = True) -> tuple[str, list[object]]:
+        owner, key = self._audience
+        tests = {
+            "sent_at >= ?": self._since,
+            "owner = ?": owner,
+            "key_id = ?": key if own_key else None,
+        }
+        tests = {test: value for test, value in tests.items() if value is not None}
+        return " AND ".join(tests), list(tests.values())
+
+
+def _row(record: Record) -> tuple[object, ...]:
+    report, is_shadow = record.report, record.report.action == "shadow"
+    sent = report.tokens_in if is_shadow else report.tokens_out
+    scale = record.usage.total / sent if record.usage and sent else 1
+    return (
+        *(report.request_id, record.owner, record.user, record.key),
+        *(report.conversation or report.request_id, record.sent_at),
+        *(time.strftime("%Y-%m-%d", time.gmtime(record.sent_at)), record.model),
+        *(int(is_shadow), int(report.is_cut), int(record.usage is not None)),
+        *(round(report.tokens_in * scale), round(report.tokens_out * scale)),
+        *record.costs,
+        msgspec.msgpack.encode(record),
+    )

@@ -1,0 +1,177 @@
+"""Plays saved conversations through the rewriter, with a store of their own that is thrown away."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ..attention.terms import CODE_LIKE
+from ..dialects import habits
+from ..dialects.calls import telling_lines
+from ..dialects.message import Json, MalformedError, Message, Voice
+from ..dialects.request import Request
+from ..errors import UserError
+from ..memory.wording import shortened
+from ..rewriter import Rewriter
+from ..settings import Settings
+from ..tiers.history import read
+from ..tiers.room import Profile
+from .logs import Transcript
+from .prices import Prices, cache_seconds, listed
+from .records import Record
+
+ASSUMED_MODEL = "claude-sonnet-4-5"
+TOLERABLE_MISSES, WORTHWHILE_SAVING = 0.03, 0.05
+LABEL_CHARS = 90
+_NAME = re.compile(r"\w[\w./-]{4,200}\w")
+
+
+@dataclass
+class Call:
+    length: int  # of the history before it
+    borrowed: set[str]  # the names and lines of the history that its tool calls use
+
+
+@dataclass
+class Conversation:
+    transcript: Transcript
+    model: str
+    is_priced: bool
+    calls: list[Call]
+    labels: list[str]
+
+
+@dataclass
+class Summary:
+    budget: int | None
+    calls: int
+    tokens_in: int
+    tokens_out: int
+    cost_without: float
+    cost_with: float
+    cuts: int
+    missed_calls: int
+
+
+@dataclass
+class Run:
+    """All the conversations, at one budget."""
+
+    budget: int | None
+    records: list[list[Record]] = field(default_factory=list)
+    misses: int = 0
+
+    def summary(self) -> Summary:
+        reports = [record.report for each in self.records for record in each]
+        costs = [record.costs for each in self.records for record in each]
+        return Summary(
+            self.budget,
+            calls=len(reports),
+            tokens_in=sum(report.tokens_in for report in reports),
+            tokens_out=sum(report.tokens_out for report in reports),
+            cost_without=round(sum(cost.without for cost in costs), 6),
+            cost_with=round(sum(cost.with_us for cost in costs), 6),
+            cuts=sum(report.is_cut for report in reports),
+            missed_calls=self.misses,
+        )
+
+    @property
+    def saving(self) -> float:
+        total = self.summary()
+        return 1 - total.cost_with / total.cost_without if total.cost_without else 0.0
+
+    @property
+    def miss_rate(self) -> float:
+        return self.misses / sum(map(len, self.records))
+
+
+def prepare(transcript: Transcript, model: str | None) -> Conversation:
+    try:
+        request = Request.read(transcript.body(len(transcript.items)))
+        messages = [read(request.dialect, raw) for raw in request.history]
+    except (MalformedError, RecursionError) as error:
+        raise UserError(f"{transcript.name}: {error}.") from None
+    model = model or str(transcript.frame.get("model") or "")
+    is_priced = bool(listed(model).get("input_cost_per_token"))
+    calls = list(_calls(messages, len(request.preamble)))
+    if not calls:
+        raise UserError(f"{transcript.name}: it holds no request.")
+    return Conversation(
+        transcript,
+        model if is_priced else ASSUMED_MODEL,
+        is_priced,
+        calls,
+        list(map(_label, messages)),
+    )
+
+
+def play(conversations: list[Conversation], budget: int | None, advance: Callable[[], None]) -> Run:
+    run = Run(budget)
+    for conversation in conversations:
+        model, transcript = conversation.model, conversation.transcript
+        profile, prices = (
+            Profile(model, cache_seconds=cache_seconds(model)),
+            Prices.of(listed(model)),
+        )
+        run.records.append(records := [])
+        with TemporaryDirectory() as home:
+            own = {"home": Path(home), "database_url": None, "mode": "on", "capture": False}
+            rewriter = Rewriter(Settings.from_config().model_copy(update=own | {"budget": budget}))
+            rewriter.ready()
+            for call in conversation.calls:
+                now = transcript.times[call.length - 1]
+                body, report = rewriter.rewrite(
+                    transcript.body(call.length), now=now, profile=profile
+                )
+                records.append(Record(report, now, model, prices))
+                if call.borrowed and report.tiers.cold:
+                    sent = _text_of(body)
+                    run.misses += not all(item in sent for item in call.borrowed)
+                advance()
+            rewriter.chores.finish()
+    return run
+
+
+def recommended(runs: list[Run]) -> Run | None:
+    """The cheapest of those that seldom miss, or else the one that misses least."""
+    worthwhile = [run for run in runs if run.saving >= WORTHWHILE_SAVING]
+    careful = [run for run in worthwhile if run.miss_rate <= TOLERABLE_MISSES]
+    best = max(careful, key=lambda run: run.saving, default=None)
+    return best or min(worthwhile, key=lambda run: run.miss_rate, default=None)
+
+
+def _calls(messages: list[Message], offset: int) -> Iterator[Call]:
+    names: set[str] = set()
+    lines: set[str] = set()
+    borrowed: set[str] = set()
+    known_names, known_lines = set[str](), set[str]()
+    for index, message in enumerate(messages):
+        if message.role != "assistant" or not index or messages[index - 1].role != "assistant":
+            known_names |= names
+            known_lines |= lines
+            names, lines = set(), set()
+            if message.role == "assistant" and index:
+                yield Call(offset + index, borrowed := set())
+        for part in message.parts:
+            found = {name for name in _NAME.findall(part.text) if CODE_LIKE.search(name)}
+            if part.voice is Voice.ARGUMENT and part.call:
+                borrowed |= (found & known_names) | (part.call.removed & known_lines)
+            names |= found
+            lines.update(telling_lines(habits.LINE_NUMBER.sub("", part.text)))
+    if messages[-1].role != "assistant":
+        yield Call(offset + len(messages), set())
+
+
+def _text_of(body: Json) -> str:
+    request = Request.read(body)
+    messages = (read(request.dialect, raw) for raw in request.history)
+    return "\n".join([*request.frame_texts(), *(part.text for m in messages for part in m.parts)])
+
+
+def _label(message: Message) -> str:
+    said = " ".join(f"{call.name} {call.subject}" for call in message.calls)
+    said = said or " ".join(
+        part.text[:300] for part in message.parts[:2] if part.voice is not Voice.REMINDER
+    )
+    return shortened(f"{message.role}: {said}", LABEL_CHARS).encode(errors="replace").decode()

@@ -1,0 +1,31 @@
+"""Removes ledger rows and reports: those that have lain unused, or all of one caller's."""
+
+from ..caller import Caller
+from .database import Database
+from .ledger import DAY
+
+ROWS_PER_DELETE = 2_000  # requests wait for the same lock
+PERSONAL_TABLES = ("views", "cuts", "requests")
+
+
+def expire(database: Database, now: float, days: float) -> None:
+    for table in (*PERSONAL_TABLES, "captures"):
+        # A cut's time is renewed once a day, so it may be that much younger than it says.
+        cutoff = now - days * DAY - DAY * (table == "cuts")
+        oldest = f"SELECT sent_at FROM {table} WHERE sent_at < ? ORDER BY sent_at LIMIT ?"
+        while rows := database.run(oldest, (cutoff, ROWS_PER_DELETE)):
+            database.run(f"DELETE FROM {table} WHERE sent_at <= ?", rows[-1])
+
+
+def purge(database: Database, caller: Caller) -> int:
+    """All rows of the caller's team, user or key, whichever it names; returns how many."""
+    column, value = ("user_id", caller.user) if caller.user else ("key_id", caller.key)
+    if caller.team or not value:
+        column, value = "owner", caller.owner
+    with database.transaction():
+        count = sum(
+            len(database.run(f"DELETE FROM {table} WHERE {column} = ? RETURNING 1", (value,)))
+            for table in PERSONAL_TABLES
+        )
+    database.scrub()
+    return count
