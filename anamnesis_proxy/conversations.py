@@ -5,7 +5,7 @@ All of it is derived: a conversation that is dropped is read again, with the sam
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -28,7 +28,7 @@ class Conversation:
         self.history = history
         self.planner = Planner(history, weights)
         self.entries: list[Sent] = []  # the latest, which also serve while the store is down
-        self.frame_tokens = 0
+        self.frame_tokens = self._fixed_tokens = 0
         self.frame_hash = b""
         self._frame: list[Any] = []
 
@@ -46,8 +46,13 @@ class Conversation:
         if (frame := request.frame()) != self._frame:
             texts = list(request.frame_texts())
             if (frame_hash := digest("\0".join(texts))) != self.frame_hash:
-                self.frame_tokens = sum(self.history.count(t) + MESSAGE_TOKENS for t in texts)
+                self._fixed_tokens = self._size(texts)
             self._frame, self.frame_hash = snapshot(frame), frame_hash
+        prefill = (t for raw in request.prefill for t in request.dialect.read(raw).billed_texts())
+        self.frame_tokens = self._fixed_tokens + self._size(prefill)
+
+    def _size(self, texts: Iterable[str]) -> int:
+        return sum(self.history.count(text) + MESSAGE_TOKENS for text in texts)
 
     def latest(self, shadow: bool) -> Sent | None:
         return next((entry for entry in reversed(self.entries) if entry.shadow == shadow), None)

@@ -111,7 +111,7 @@ class Rewriter:
         drains = mode != "on" and bool(last.view.alters if last else report.fallback)
         if mode == "on" or drains:
             view, body = self._advance(job, last, shadow=False, drains=drains)
-            if view.alters:
+            if view.alters or report.cause:
                 report.action = "drain" if drains else "cut" if report.cause else "append"
                 return Result(body, report)
         elif mode == "shadow":

@@ -95,7 +95,7 @@ def test_two_branches_merge_and_a_clone_takes_both_in(anamnesis, tmp_path):
 def test_a_shared_file_holds_its_text_exactly(tmp_path, text):
     workspace = Workspace.create(tmp_path)
     workspace.write(rules.fact("key", text, workspace.project))
-    assert [entry.content.text for entry in workspace.read()] == [text]
+    assert [entry.content.text for entry in workspace.read().values()] == [text]
 
 
 def atex_store(folder, filename="page_000000.kb.page"):
@@ -157,3 +157,12 @@ def test_an_export_moves_a_whole_store(anamnesis, store, tmp_path):
 def test_a_bad_export_names_its_fault(anamnesis, text, said):
     write(anamnesis.folder, {"bad": text})
     assert said in anamnesis.error("import", "bad")
+
+
+def test_init_does_not_undo_what_was_remembered_from_elsewhere(anamnesis, tmp_path):
+    write(anamnesis.folder, {".gitignore": "not a pattern\\"})
+    project = anamnesis.json("init")["project"]
+    anamnesis("remember", "day", "Monday")
+    Command(tmp_path / "home", tmp_path)("remember", "day", "Friday", "--project", project)
+    anamnesis("init")
+    assert anamnesis("get", "day") == "Friday"

@@ -3,6 +3,7 @@
 import base64
 import io
 
+import pytest
 from pypdf import PdfWriter
 
 from anamnesis_proxy import Profile
@@ -98,3 +99,51 @@ def test_what_is_never_cut_may_overrun_and_the_report_says_so(send):
     body, report = send(client, profile=Profile(window=4_000))
     assert "word " * 5_000 in readable(body)
     assert 2_000 < report.overrun < 2_300
+
+
+def texts(*strings):
+    return [{"type": "text", "text": text} for text in strings]
+
+
+def test_a_prompt_after_a_slash_commands_output_is_the_request(send):
+    prompt = texts("<local-command-stdout>Done</local-command-stdout>", "Now add a cache.")
+    client = Client("messages").ask("Old task.").work(9).say("Done.").ask(prompt).work(60)
+    assert "Now add a cache.\n\n<anamnesis-history>\nWork done" in readable(send(client).body)
+
+
+def test_a_request_in_several_messages_stays_whole(send):
+    task = code(Client().chance, 80)
+    client = Client("responses").ask(task).ask("In French, please.").work(60)
+    assert f"{task}\n\nIn French, please." in readable(send(client).body)
+
+
+def test_a_prefill_is_no_part_of_the_history(send, rewriter):
+    client, worker, actions = Client().ask("Go."), rewriter(pins=["Be brief."]), []
+    for _ in range(30):
+        body, report = send(client.work(1).say("{"), worker)
+        assert body["messages"][-1] == client.items.pop()
+        assert client.items[-1]["content"] in readable(body)
+        actions.append(report.action)
+    assert 2 <= actions.count("cut") <= 8
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda text: [{"type": "document", "source": {"type": "text", "data": text}}],
+        lambda text: [{"type": "search_result", "content": texts(text)}],
+    ],
+)
+def test_a_large_document_in_a_result_is_shortened(send, shape):
+    client = Client("messages").ask("Go.")
+    assert not send(client.call(("Fetch", {}, shape(code(client.chance, 2_000))))).report.overrun
+
+
+def test_a_shell_items_output_is_shortened(send):
+    client = Client("responses").ask("Go.")
+    output = [{"stdout": code(client.chance, 2_000), "stderr": "", "outcome": {"type": "exit"}}]
+    client.items += [
+        {"type": "shell_call", "call_id": "s"},
+        {"type": "shell_call_output", "call_id": "s", "output": output},
+    ]
+    assert not send(client).report.overrun

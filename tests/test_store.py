@@ -178,3 +178,26 @@ def test_a_lost_or_outdated_index_is_built_again(tmp_path):
     memory().remember("new", "narwhal")
     assert (found(memory(), "walrus"), found(memory(), "narwhal")) == ([], ["new"])
     assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
+
+
+def test_a_projects_fact_overrides_the_general_one_and_is_forgotten_alone(store):
+    general, project = (Memory.open(Settings(**store), project=name) for name in ("", "p"))
+    general.remember("port", "The port is 5432.", pinned=True)
+    project.remember("port", "The port is 6000.")
+    assert ([hit.passage.text for hit in project.search("port")], project.pins()) == (
+        ["The port is 6000."],
+        [],
+    )
+    assert project.forget("port") == 1
+    assert [hit.passage.text for hit in project.search("port")] == ["The port is 5432."]
+
+
+def test_a_compound_is_found_inside_a_longer_one_but_not_in_pieces(memory):
+    facts = {"a": "auth/login", "b": "/api/auth/login/v2", "c": "11.25, 1 of 2, год 2024, отчёт"}
+    for key, text in facts.items():
+        memory.remember(key, text)
+    assert [found(memory, query) for query in ("auth/login", "1.2", "отчёт_2024")] == [
+        ["a", "b"],
+        [],
+        [],
+    ]

@@ -87,9 +87,10 @@ def query_words(query: str) -> list[Word]:
     for raw in _words(query):
         text = unicodedata.normalize("NFKC", raw.decode(errors="ignore")).strip("./-")
         pieces = _PIECE.findall(text)
-        if len(pieces) > 1 and _COMPOUND.fullmatch(text):
-            *parts, whole = map(_key, _plain_terms(text))
-            words.append(Word(whole, tuple(parts), text.lower()))
+        if len(pieces) > 1 and not any(unspaced for unspaced, _ in pieces):
+            parts = (_key(stem) for _, piece in pieces for stem in _stems(piece))
+            whole = (_stems(text) or [text.lower()])[0]
+            words.append(Word(_key(whole), tuple(parts), text))
             continue
         for unspaced, spaced in pieces:
             terms = (

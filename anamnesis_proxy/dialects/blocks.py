@@ -76,7 +76,12 @@ def _read_block(message: Message, block: Json, path: Path, voice: Voice, answers
         _read_text(message, Part(voice, text, (*path, "text"), answers=answers))
     elif kind == "document" and _source_type(block) == "text":
         text = media.payload(block)  # attached, so not the person's own words
-        _read_text(message, Part(Voice.OUTPUT, text, answers=answers))
+        message.media_ids.append(kind)
+        _read_text(message, Part(Voice.OUTPUT, text, (*path, "source", "data"), answers=answers))
+    elif answers and (kind == "search_result" or _source_type(block) == "content"):
+        encoded = canonical(block)  # it can be left out whole, as a picture can
+        message.media_ids.append(digest(encoded).hex())
+        message.parts.append(Part(voice, "[document]", path, len(encoded) // 3, answers=answers))
     elif kind in media.LABELS and _source_type(block) != "content":
         data = media.payload(block)
         message.media_ids.append(digest(data).hex())
@@ -124,10 +129,10 @@ def _read_text(message: Message, part: Part) -> None:
 def _split_by_author(message: Message, part: Part) -> Iterator[Part]:
     """Clients speak in the user's name too: with reminders, rules, and output of their tools."""
     text = part.text
-    after_output = any(p.voice is Voice.OUTPUT and p.path and not p.answers for p in message.parts)
-    if (after_output or habits.OUTPUT.match(text)) and not habits.REMINDER.match(text):
-        is_person = habits.PERSON_INSIDE_OUTPUT.search(text[:200])
-        yield part if is_person else Part(Voice.OUTPUT, text, part.path)
+    if header := habits.RESULT_HEADER.match(text):
+        message.in_result = header[1] not in habits.ASKING_TOOLS
+    if (message.in_result or habits.OUTPUT.match(text)) and not habits.REMINDER.match(text):
+        yield Part(Voice.OUTPUT, text, part.path)
         return
     if habits.INSTRUCTION.match(text) and not habits.REMINDER.match(text):
         yield Part(Voice.INSTRUCTION, text, part.path)

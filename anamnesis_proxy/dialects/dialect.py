@@ -65,7 +65,7 @@ class Dialect(ABC):
         for section in sections:
             if isinstance(section, dict):
                 message = unmarked(section)
-            content = section if isinstance(section, str) else section["content"] or []
+            content = section if isinstance(section, str) else section.get("content") or []
             for block in [self._text_block(content)] if isinstance(content, str) else content:
                 if block.get("type") != "tool_result":  # its call is gone
                     self._join(blocks, unmarked(block))

@@ -14,10 +14,11 @@ INSTRUCTION = re.compile(
     re.DOTALL,
 )
 OUTPUT = re.compile(
-    r"\s*(?:\[\w+(?: for [^\n]*)?\] Result:|<returncode>|OBSERVATION:|Observation:|<tool_response>"
+    r"\s*(?:<returncode>|OBSERVATION:|Observation:\n|<tool_response>"
     r"|<(?:local-command-std|bash-std)(?:out|err)>|<(?:subagent_|task-)notification>)"
 )
-PERSON_INSIDE_OUTPUT = re.compile(r"<(feedback|answer|user_message)>")
+RESULT_HEADER = re.compile(r"\s*\[(\w+)(?: for [^\n]*)?\] Result:")  # the next blocks are its own
+ASKING_TOOLS = ("ask_followup_question", "attempt_completion", "plan_mode_respond")
 SPEAKER = re.compile(r"^(\w{2,30})[:：] ?\S", re.MULTILINE)  # in group chats
 VOLATILE_SYSTEM_BLOCK = "x-anthropic-billing-header:"
 

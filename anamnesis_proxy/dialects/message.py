@@ -73,12 +73,15 @@ class Message:
     signed: bool = False  # has thinking that Claude binds to the text before it
     mark: Json | None = None  # its first cache mark
     outlet: Path = ()  # the content that text may be appended to
+    in_result: bool = False  # while it is read: its text is the output of the client's own tool
     seals_reply: bool = False  # the provider allows only bare results after it
     compaction: Literal["", "replaces", "follows"] = ""  # how it stands to what precedes it
 
     @property
     def is_request(self) -> bool:
-        return any(part.voice is Voice.PERSON for part in self.parts)
+        """A picture beside a tool's result is the tool's."""
+        own = (part for part in self.parts if part.voice is Voice.PERSON)
+        return any(not (part.media_tokens and self.closes) for part in own)
 
     def billed_texts(self) -> Iterator[str]:
         yield from self.encoded

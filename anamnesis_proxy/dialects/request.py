@@ -24,6 +24,7 @@ class Request:
     dialect: Dialect
     preamble: list[Json]  # the leading system messages
     history: list[Json]
+    prefill: list[Json]  # the reply's opening words, which the next request will not repeat as such
 
     @classmethod
     def read(cls, body: Json) -> "Request":
@@ -38,7 +39,9 @@ class Request:
         preamble = list(takewhile(_is_system, items))
         if len(preamble) == len(items):
             raise MalformedError("the body has no conversation")
-        return cls(body, dialect, preamble, items[len(preamble) :])
+        history = items[len(preamble) :]
+        prefill = [history.pop()] if _ends_in_prefill(history, dialect) else []
+        return cls(body, dialect, preamble, history, prefill)
 
     @property
     def server_holds_history(self) -> bool:
@@ -81,7 +84,7 @@ class Request:
                     yield canonical(entry)
 
     def with_history(self, history: list[Json]) -> Json:
-        return self.body | {self.dialect.history_key: self.preamble + history}
+        return self.body | {self.dialect.history_key: self.preamble + history + self.prefill}
 
 
 def _has_long_mark(value: object, depth: int) -> bool:
@@ -92,6 +95,14 @@ def _has_long_mark(value: object, depth: int) -> bool:
         value = list(value.values())
     inner = value if isinstance(value, list) and depth else ()
     return any(_has_long_mark(item, depth - 1) for item in inner if not isinstance(item, str))
+
+
+def _ends_in_prefill(history: list[Json], dialect: Dialect) -> bool:
+    last = history[-1]
+    if len(history) < 2 or not isinstance(last, dict) or last.get("role") != "assistant":
+        return False
+    message = dialect.read(last)
+    return not (message.encoded or message.reasoning)
 
 
 def _is_system(raw: object) -> bool:

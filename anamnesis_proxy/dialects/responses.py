@@ -3,7 +3,7 @@
 from . import blocks, media
 from .calls import read_call
 from .dialect import Dialect
-from .message import Json, Message, digest
+from .message import Json, Message, Path, digest
 
 CALL_TYPES = ("function_call", "custom_tool_call")
 REFERENCE_KEYS = ("call_id", "approval_request_id")
@@ -49,7 +49,7 @@ def _read_reasoning(raw: Json) -> Message:
 
 
 def _read_other(raw: Json, kind: str) -> Message:
-    """Built-in tools' items, and items that we do not know: paired by id, and never edited."""
+    """Built-in tools' items, and items that we do not know: they are paired by id."""
     is_answer = kind.endswith(("_output", "_response"))
     message = Message("tool" if is_answer else "assistant")
     reference = next((raw[key] for key in (*REFERENCE_KEYS, "id") if raw.get(key)), None)
@@ -59,6 +59,20 @@ def _read_other(raw: Json, kind: str) -> Message:
         blocks.read_content(message, [raw.get("output")], ())
         for screenshot in message.parts:
             screenshot.path = ()
+    elif kind.endswith("call_output"):  # of a shell or a patch: one text, or a list of runs
+        output = raw.get("output")
+        texts: list[tuple[Path, object]] = [(("output",), output)]
+        for number, run in enumerate(output if isinstance(output, list) else ()):
+            streams = run.items() if isinstance(run, dict) else ()
+            texts += (
+                (("output", number, name), text) for name, text in streams if name.startswith("std")
+            )
+        for path, text in texts:
+            blocks.read_content(
+                message, text if isinstance(text, str) else None, path, str(reference)
+            )
+        if not message.parts:
+            message.encoded.append(blocks.canonical(raw))
     elif kind == "image_generation_call":
         message.reasoning.append(("", media.UNSEEN_TOKENS))
     elif kind.startswith("compaction"):

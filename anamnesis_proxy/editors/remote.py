@@ -1,5 +1,6 @@
 """Answers editors from inside the proxy, each in its caller's own scope."""
 
+import logging
 from contextvars import ContextVar
 from functools import cached_property
 
@@ -67,6 +68,12 @@ class RemoteMemory:
 
     @cached_property
     def _server(self) -> MCPServer:
+        root = logging.getLogger()
+        handlers, level = root.handlers.copy(), root.level
         server = tools.memory_server(_access.get)
+        root.handlers, root.level = (
+            handlers,
+            level,
+        )  # the SDK sets up logging, which is the gateway's
         tools.add_review(server, _access.get)
         return server

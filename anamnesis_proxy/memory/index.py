@@ -46,6 +46,7 @@ class Index:
         self._trusted_until = 0.0
         self._cached: dict[int, Entry] = {}
         self._cached_chars: int = 0
+        self._overridden: set[int] = set()
         self._reset()
 
     @property
@@ -69,7 +70,7 @@ class Index:
         self._trusted_until = 0.0
 
     def passages(self, documents: Sequence[int]) -> dict[int, Passage]:
-        """Without those that another process has deleted just now."""
+        """Without those that the project overrides, or that have been deleted just now."""
         rows = [self._passages[document].tolist() for document in documents]
         if self._cached_chars > CACHED_CHARS:
             self._cached, self._cached_chars = {}, 0
@@ -81,7 +82,7 @@ class Index:
         return {
             document: Passage(cached[id_], start, end)
             for document, (id_, start, end) in zip(documents, rows, strict=True)
-            if id_ in cached
+            if id_ in cached and id_ not in self._overridden
         }
 
     def _reset(self) -> None:
@@ -108,6 +109,7 @@ class Index:
             stored = self._entries.columns(self.scope, "id", "kind = ?", self.kind)
             remains = np.isin(known, [id_ for (id_,) in stored])
             kept, has_lost = kept & remains, not remains.all()
+        self._overridden = self._entries.overridden(self.scope)
         self._drop_all_but(kept)
         self._add([entry for entry in changed if entry.status == "active"])
         self._mark, self._cached, self._cached_chars = mark, {}, 0

@@ -1,6 +1,7 @@
 """Brings a project's files, and what its `.anamnesis/` folder holds, into the store."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,8 +38,10 @@ class Ingested:
 
 
 def take_in_shared(memory: Memory, workspace: Workspace) -> int:
-    """The files overrule the store. An entry whose file has gone is retired, not erased."""
-    changes = memory.take_in(workspace.read(), overrule=True)
+    """A file that changed overrules the store. An entry whose file has gone is retired."""
+    files = workspace.read()
+    changes = memory.take_in(files.values(), shares=False)
+    workspace.note_seen(files)
     condition = "project <> '' AND status = 'active' AND key NOT LIKE ?"
     lost = list(
         filter(
@@ -129,7 +132,17 @@ def _files(folder: Path, ignores: Ignores) -> Iterator[Path]:
 def _ignores(folder: Path, file: Path) -> Ignores:
     if not file.is_file():
         return []
-    return [(folder, GitIgnoreSpec.from_lines(file.read_text("utf-8-sig", "replace").splitlines()))]
+    lines = file.read_text("utf-8-sig", "replace").splitlines()
+    return [(folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines)))]
+
+
+def _is_pattern(line: str) -> bool:
+    """Git passes over a line that is none."""
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except (ValueError, re.error):
+        return False
+    return True
 
 
 def _is_ignored(path: Path, is_folder: bool, ignores: Ignores) -> bool:

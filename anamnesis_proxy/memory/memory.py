@@ -1,5 +1,6 @@
 """One scope's facts and lessons: what the commands, the MCP tools and programs call."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -89,6 +90,12 @@ class Memory:
                 names = [start + key for start in ("", rules.MANUAL, rules.FILE)]
                 name = next((n for n in names if any(n == other for _, other in stored)), None)
                 places = [place for place in stored if place[1] == name]
+            # A general entry that the project overrides is not the one that is meant.
+            places = [
+                (p, k)
+                for p, k in places
+                if p == self.scope.project or (self.scope.project, k) not in stored
+            ]
             writer.erase(kind, places)
             if self.workspace:
                 self.workspace.remove(kind, [key for project, key in places if project])
@@ -142,8 +149,7 @@ class Memory:
             return entry
 
     def pins(self) -> list[Entry]:
-        pinned = self.entries.visible(self.scope, "pinned = 1 AND status = 'active'")
-        return sorted(pinned, key=lambda entry: entry.id)
+        return self.entries.pins(self.scope)
 
     def counts(self) -> dict[str, int]:
         counts = Counter(
@@ -163,19 +169,16 @@ class Memory:
                 counts["candidates" if status == "candidate" else "retired"] += count
         return dict(counts)
 
-    def take_in(self, entries: Iterable[Entry], overrule: bool = False) -> int:
-        """Store entries from elsewhere, and count the changes. Unless told, a newer one here stays."""
+    def take_in(self, entries: Iterable[Entry], shares: bool = True) -> int:
+        """Store entries from elsewhere, and count the changes. A newer one here stays."""
         changes, remaining = 0, iter(entries)
         while batch := list(islice(remaining, WRITES_PER_TRANSACTION)):
             with self.writing() as writer:
                 for entry in batch:
-                    old, before = writer.rival(entry), writer.revision
-                    if not old or overrule or old.updated_at < entry.updated_at:
-                        count = max(entry.reinforced, old.reinforced if old else 0)
-                        stored = writer.put(replace(entry, reinforced=count))
-                        changes += writer.revision > before
-                        if not overrule:
-                            self._share(stored)
+                    before, stored = writer.revision, _merged(writer, entry)
+                    changes += writer.revision > before
+                    if shares and writer.revision > before:
+                        self._share(stored)
         self.prepare()
         return changes
 
@@ -206,6 +209,17 @@ def reinforce(writer: Writer, lesson: Entry) -> Entry:
         new.text, was.title, new.problem or was.problem, tags, new.evidence or was.evidence
     )
     return writer.put(replace(lesson, content=merged, reinforced=old.reinforced + 1))
+
+
+def _merged(writer: Writer, entry: Entry) -> Entry:
+    if not (old := writer.rival(entry)):
+        return writer.put(replace(entry, updated_at=entry.updated_at or time.time()))
+    count = max(entry.reinforced, old.reinforced)
+    if old.updated_at < entry.updated_at:
+        return writer.put(replace(entry, reinforced=count))
+    # One version in two stores: either may have retired or reinforced it since.
+    is_retired = old.updated_at == entry.updated_at and entry.status not in ("active", "candidate")
+    return writer.amend(old, entry.status if is_retired else old.status, count)
 
 
 def propose(writer: Writer, entry: Entry) -> None:

@@ -57,8 +57,7 @@ class Recollections:
     def _read(self, scope: Scope, known: Known) -> Known:
         entries = self.library.entries
         if (mark := entries.mark(scope.owner)) != known.mark or len(known.cited) > MOST_CITED:
-            pins = entries.visible(scope, "pinned = 1 AND status = 'active'")
-            known = Known(mark, pins=sorted(pins, key=lambda entry: entry.id))
+            known = Known(mark, pins=entries.pins(scope))
         known.trusted_until = time.monotonic() + entries.database.staleness
         return known
 

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..dialects import habits, outcomes
-from ..dialects.message import Call, Voice
+from ..dialects.calls import bare_lines
+from ..dialects.message import Call, Message, Voice
 from ..store.entries import Content
 from ..tiers.history import History
 from .wording import shortened
@@ -22,11 +23,13 @@ _LOOKS_ONLY = re.compile(
     r"(?:cat|sed -n|nl|head|tail|ls|find|rg|grep|wc|git (?:diff|show|log|status|grep))\b"
 )
 _SURROUNDINGS = re.compile(
-    r"(?i)command not found|not permitted|permission denied|no module named|cannot find (?:module|package)"
-    r"|cannot import name|not installed|unknown (?:flag|option|command)|unrecognized (?:arg|option)|usage:"
-    r"|go\.sum|go mod tidy|lock ?file|\.lock\b|resolve host|no such host|connection refused|already in use"
-    r"|requires? .*\d+\.\d|not trusted|read-only|codec can't|no matches found|not properly formatted"
-    r"|rejected\]|no upstream|ignored by|not set\b|improperlyconfigured|\((?!typecheck|unused)[a-z]{4,}\)$"
+    r"(?i)command not found|not permitted|permission denied|no module named|not installed"
+    r"|cannot find (?:module|package)|cannot import name|unknown (?:flag|option|command)|usage:"
+    r"|unrecognized (?:arg|option)|go\.sum|go mod tidy|lock ?file|\.lock\b|resolve host|read-only"
+    r"|error connecting|connection refused|already in use|requires? .*\d+\.\d|not trusted|not set\b"
+    r"|codec can't|no matches found|not properly formatted|\bsafe fix|formatter would|cannot write"
+    r"|(?:error|cannot|failed).*\bsign|rejected\]|no upstream|ignored by|improperlyconfigured"
+    r"|:\d+: .* \((?!typecheck|unused)[a-z]{4,}\)$"  # a linter's rule
 )
 _PLACE = re.compile(
     r"[\w./~-]*/[\w./~-]*(?::\d+)*:?|\b[\w-]+\.\w{1,4}(?::\d+)+:?|\b[0-9a-f]{7,}\b|\b\d+(?:\.\d+)?s\b"
@@ -34,7 +37,7 @@ _PLACE = re.compile(
 
 
 class Run(NamedTuple):
-    index: int  # of the message with its output
+    at: int  # the message with its output
     call: Call
     command: str
     output: str
@@ -50,7 +53,7 @@ def recoveries(history: History, first: int) -> Iterator[Recovery]:
     for passed in _runs(history, range(first, len(history))):
         if _LOOKS_ONLY.match(passed.command) or not outcomes.has_passed(passed.output):
             continue
-        earlier = list(_runs(history, range(max(passed.index - LOOKED_BACK, 0), passed.index)))
+        earlier = list(_runs(history, range(max(passed.at - LOOKED_BACK, 0), passed.at)))
         attempts = (run for age, run in enumerate(reversed(earlier)) if _is_same(run, passed, age))
         if (failed := next(attempts, None)) and outcomes.has_failed(failed.output):
             lines = outcomes.ends(failed.output).splitlines()
@@ -58,7 +61,7 @@ def recoveries(history: History, first: int) -> Iterator[Recovery]:
                 line.strip() for line in lines if len(line) < 400 and _SURROUNDINGS.search(line)
             ]
             if errors and (steps := _steps(history, failed, passed)):
-                yield Recovery(failed.index, _lesson(errors, steps, failed, passed))
+                yield Recovery(failed.at, _lesson(errors, steps, failed, passed))
 
 
 def _runs(history: History, messages: range) -> Iterator[Run]:
@@ -74,18 +77,18 @@ def _runs(history: History, messages: range) -> Iterator[Run]:
 def _is_same(failed: Run, passed: Run, runs_between: int) -> bool:
     before, after = set(failed.command.split()), set(passed.command.split())
     is_variant = 2 * len(before & after) >= max(len(before), len(after), 2)
+    is_variant &= not passed.command.startswith("git") or before <= after
     return failed.command == passed.command or (is_variant and runs_between < NEAR_RUNS)
 
 
 def _steps(history: History, failed: Run, passed: Run) -> list[str]:
     """What was done between the two. Without any, the failure was a fluke."""
     steps = []
-    for message in history.messages[failed.index + 1 : passed.index]:
+    for message in history.messages[failed.at + 1 : passed.at]:
         for call in message.calls:
             command = _NOISE.sub("", call.command[:1_000]).strip()
             if call.changes and not command:
-                written = (p.text for p in message.parts if p.call is call and p.quotable)
-                steps.append(f"edit {call.file}: {shortened(_news(call, written), COMMAND_CHARS)}")
+                steps.append(f"edit {call.file}: {shortened(_added(message, call), COMMAND_CHARS)}")
             elif (
                 command
                 and command not in (failed.command, passed.command)
@@ -95,15 +98,22 @@ def _steps(history: History, failed: Run, passed: Run) -> list[str]:
     steps = list(dict.fromkeys(steps))[:MOST_STEPS]
     if failed.command != passed.command:
         steps.append(f"run it as `{shortened(passed.command, COMMAND_CHARS)}`")
-    elif options := _new_options(history, failed, passed):
+    if options := _new_options(history, failed, passed):
         steps.append(f"run it again with {options}")
     return steps
 
 
-def _news(edit: Call, texts: Iterator[str]) -> str:
-    lines = [line for text in texts for line in text.splitlines()]
-    added = [line[1:] for line in lines if line.startswith("+")]  # of a patch
-    return " ".join(added or lines)
+def _added(message: Message, edit: Call) -> str:
+    """The lines that an edit brought, or else what it took away."""
+    parts = [part for part in message.parts if part.call is edit]
+    lines = [line for part in parts if part.quotable for line in part.text.splitlines()]
+    old = {line for part in parts if not part.quotable for line in bare_lines(part.text)}
+    is_patch = any(line.startswith("@@") for line in lines)
+    added = [line[1:] for line in lines if line[:1] == "+"] if is_patch else lines
+    return (
+        " ".join(line for line in added if line.strip() not in old)
+        or f"remove {min(edit.removed, default='')}"
+    )
 
 
 def _new_options(history: History, failed: Run, passed: Run) -> str:
@@ -112,7 +122,7 @@ def _new_options(history: History, failed: Run, passed: Run) -> str:
     def options(run: Run) -> set[str]:
         parts = (
             part
-            for message in history.messages[max(run.index - LOOKED_BACK, 0) : run.index]
+            for message in history.messages[max(run.at - LOOKED_BACK, 0) : run.at]
             for part in message.parts
         )
         return {
@@ -133,5 +143,5 @@ def _lesson(errors: list[str], steps: list[str], failed: Run, passed: Run) -> Co
         title=f"{_PLACE.sub('', ' '.join(words[:2]))[:60].strip()}: {error}",
         problem="\n".join(dict.fromkeys(errors[:3])),
         tags=("captured",),
-        evidence=f"`{shortened(failed.command, COMMAND_CHARS)}` failed, and passed {passed.index - failed.index} messages later",
+        evidence=f"`{shortened(failed.command, COMMAND_CHARS)}` failed, and passed {passed.at - failed.at} messages later",
     )

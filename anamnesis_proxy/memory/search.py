@@ -1,11 +1,12 @@
 """Search by words. A hit holds at least one whole word of the query."""
 
+import re
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from ..attention.arrays import Ints
+from ..attention.arrays import Flags, Ints
 from ..attention.terms import Word, bags, query_words
 from .index import Index, Passage
 from .rules import bare_key
@@ -52,11 +53,21 @@ def matching_lines(passage: Passage, query: str) -> str:
 
 def _holders(index: Index, word: Word) -> Ints:
     whole = index.grid.cell(word.key)
-    if len(whole) or not word.pieces:
+    if not word.pieces or (len(whole) and word.text.isalnum()):
         return whole
     # "auth/login" may stand inside a longer path. Its pieces alone are no hit.
     cells = sorted(map(index.grid.cell, word.pieces), key=len)
-    candidates = reduce(lambda found, cell: found[np.isin(found, cell)], cells)
-    passages = index.passages(candidates[:MOST_CHECKED].tolist()).items()
-    texts = ((n, f"{bare_key(passage.entry.key)}\n{passage.text}") for n, passage in passages)
-    return np.array([n for n, text in texts if word.text in text.lower()], np.int64)
+    candidates = reduce(lambda found, cell: found[_among(found, cell)], cells)
+    passages = index.passages(candidates[~_among(candidates, whole)][:MOST_CHECKED].tolist())
+    if not passages:
+        return whole
+    inner = re.compile(rf"(?<![^\W_]){re.escape(word.text)}(?![^\W_])", re.IGNORECASE)
+    texts = (
+        (n, f"{bare_key(passage.entry.key)}\n{passage.text}") for n, passage in passages.items()
+    )
+    return np.append(whole, np.array([n for n, text in texts if inner.search(text)], np.int64))
+
+
+def _among(documents: Ints, cell: Ints) -> Flags:
+    found: Flags = cell.searchsorted(documents, "right") > cell.searchsorted(documents)
+    return found

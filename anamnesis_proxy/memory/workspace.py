@@ -80,7 +80,7 @@ class Workspace:
         text = _as_yaml({name: value for name, value in fields.items() if value or name == "text"})
         path = self._file(entry.kind, entry.key)
         write_atomically(path, text)
-        write_atomically(self._seen(entry.kind, entry.key), path.name)
+        self.note_seen({path: entry})
 
     def remove(self, kind: Kind, keys: Iterable[str]) -> None:
         for key in keys:
@@ -94,22 +94,30 @@ class Workspace:
         place = entry.kind, entry.key
         return self._seen(*place).exists() and not self._file(*place).exists()
 
-    def read(self) -> list[Entry]:
-        found: dict[tuple[Kind, str], tuple[Entry, Path]] = {}
+    def read(self) -> dict[Path, Entry]:
+        """A file that has not changed since it was last seen is dated before all else."""
+        found: dict[Path, Entry] = {}
+        paths: dict[tuple[Kind, str], Path] = {}
         kinds: tuple[Kind, ...] = ("fact", "lesson")
         for kind in kinds:
             for path in sorted(self.path(f"{kind}s").glob("*")):
                 if path.suffix.lower() in (".yaml", ".yml") and not path.is_symlink():
                     entry = self._read_file(kind, path)
-                    if (kind, entry.key) in found:
-                        raise UserError(
-                            f"{path} and {found[kind, entry.key][1]} have the same key."
-                        )
-                    found[kind, entry.key] = entry, path
-        for place, (_, path) in found.items():
-            if self._file(*place) != path or not self._seen(*place).exists():
-                write_atomically(self._seen(*place), path.name)
-        return [entry for entry, _ in found.values()]
+                    if (twin := paths.setdefault((kind, entry.key), path)) != path:
+                        raise UserError(f"{path} and {twin} have the same key.")
+                    found[path] = (
+                        replace(entry, updated_at=0) if self._is_seen(path, entry) else entry
+                    )
+        return found
+
+    def note_seen(self, files: dict[Path, Entry]) -> None:
+        for path, entry in files.items():
+            if not self._is_seen(path, entry):
+                write_atomically(self._seen(entry.kind, entry.key), _sighting(path))
+
+    def _is_seen(self, path: Path, entry: Entry) -> bool:
+        seen = self._seen(entry.kind, entry.key)
+        return seen.exists() and seen.read_text("utf-8") == _sighting(path)
 
     def _read_file(self, kind: Kind, path: Path) -> Entry:
         import yaml
@@ -140,8 +148,12 @@ class Workspace:
         return self.path(f"{kind}s") / f"{slug}-{seen.name[:8]}.yaml"
 
     def _seen(self, kind: Kind, key: str) -> Path:
-        """Holds the name that the entry's file has had in this checkout."""
+        """Holds the hash and the name that the entry's file last had in this checkout."""
         return self.path(LOCAL, "seen", hashlib.sha256(f"{kind}:{key}".encode()).hexdigest()[:24])
+
+
+def _sighting(path: Path) -> str:
+    return f"{hashlib.sha256(path.read_bytes()).hexdigest()}/{path.name}"
 
 
 def _inside(root: Path, *names: str) -> Path:

@@ -85,7 +85,7 @@ class Records:
             f" sum(cost_without), sum(cost_with) FROM requests WHERE {condition} GROUP BY 1, 2 ORDER BY 1, 2",
             values,
         )
-        return [Total(row[0], bool(row[1]), *map(int, row[2:7]), *row[7:]) for row in rows]  # type: ignore[call-arg]
+        return [Total(row[0], bool(row[1]), *map(int, row[2:7]), *row[7:]) for row in rows]
 
     def conversations(self, limit: int) -> list[list[Record]]:
         """The latest that have more than one request."""

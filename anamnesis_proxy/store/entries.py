@@ -9,10 +9,10 @@ import secrets
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from .database import Database, Row, slots
@@ -47,8 +47,8 @@ class Entry(Struct, frozen=True, gc=False):
     project: str = ""
     status: Status = "active"
     pinned: bool = False
-    reinforced: int = 1
-    updated_at: float = field(default_factory=time.time)
+    reinforced: Annotated[int, Meta(ge=1, lt=1 << 30)] = 1
+    updated_at: Annotated[float, Meta(ge=0, lt=1e10)] = field(default_factory=time.time)
     id: int = 0
 
 
@@ -97,6 +97,19 @@ class Entries:
             f"SELECT {columns} FROM entries WHERE owner = ? AND project IN ('', ?) AND {condition}"
         )
         return self.database.run(query, (*scope, *values))
+
+    def overridden(self, scope: Scope) -> set[int]:
+        """The general entries whose keys the project has given a value of its own."""
+        query = (
+            "SELECT general.id FROM entries AS own JOIN entries AS general USING (owner, kind, key)"
+            " WHERE owner = ? AND own.project = ? AND own.status = 'active' AND general.project = ''"
+        )
+        return {id_ for (id_,) in self.database.run(query, scope)} if scope.project else set()
+
+    def pins(self, scope: Scope) -> list[Entry]:
+        pinned = self.visible(scope, "pinned = 1 AND status = 'active'")
+        hidden = self.overridden(scope) if any(not pin.project for pin in pinned) else ()
+        return sorted((pin for pin in pinned if pin.id not in hidden), key=lambda pin: pin.id)
 
     def by_id(self, owner: str, ids: Sequence[int]) -> Iterator[Entry]:
         for start in range(0, len(ids), IDS_PER_QUERY):

@@ -48,6 +48,7 @@ def cut(history: History, archive: Archive | None, terms: Terms, spare: int = 0)
     skeleton = Skeleton.required(history, terms.profile.binds_thinking, terms.thinking_leads)
     if room.document is not None and room.document >= skeleton.floor:
         skeleton.lifted.add(room.document)
+    skeleton.lift_whole_request(room.limit // 2)
     pins = [notes.compose(history, terms.pins)] if terms.pins else []
     limit = room.limit - spare - sum(pin.tokens for pin in pins) - 2 * MESSAGE_TOKENS
 

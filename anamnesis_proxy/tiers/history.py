@@ -10,7 +10,7 @@ import xxhash
 
 from ..dialects.dialect import Dialect
 from ..dialects.habits import HOOK_MARKER
-from ..dialects.message import Call, Json, MalformedError, Message, Part, Voice
+from ..dialects.message import Call, Json, MalformedError, Message, Part
 
 Counter = Callable[[str], int]
 MESSAGE_TOKENS = 4  # the role and the separators
@@ -128,8 +128,12 @@ class History:
         return next((i for i in reversed(list(large)) if self._is_supplied(i)), None)
 
     def _is_supplied(self, index: int) -> bool:
-        parts = self.messages[index].parts
-        return any(p.voice is Voice.PERSON for p in parts) and not any(p.answers for p in parts)
+        message = self.messages[index]
+        return (
+            message.role == "user"
+            and not message.closes
+            and bool(message.is_request or message.media_ids)
+        )
 
     def _opener(self, call_id: str, before: int) -> int | None:
         openers = self._callers.get(call_id, [])  # some models use one id over and over

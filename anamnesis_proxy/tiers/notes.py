@@ -11,11 +11,9 @@ from .view import Cite, Memo, Note, Piece, Script
 def host(history: History, first: int) -> int | None:
     """The message, from `first` on, that a note can be appended to."""
     unanswered = history.unanswered()
-    if unanswered == len(history):  # a prefill: the input stands before it
-        unanswered = next(history.turn_starts(0), 0) - 1
-    elif history.awaits_provider(unanswered):
+    if history.awaits_provider(unanswered):
         return None
-    hosts = range(len(history) - 1, max(first, unanswered, 0) - 1, -1)
+    hosts = range(len(history) - 1, max(first, unanswered) - 1, -1)
     return next((index for index in hosts if history.messages[index].outlet), None)
 
 

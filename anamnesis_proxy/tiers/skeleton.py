@@ -59,6 +59,15 @@ class Skeleton:
         sent = [*range(self.floor), *self.kept]
         return sum(self.history.thinking[index] for index in sent if index >= self.thinking_from)
 
+    def lift_whole_request(self, most: int) -> None:
+        """A request may come as several messages in a row."""
+        index = last = self.request or 0
+        while index > self.floor and self.history.total(index - 1, last) <= most:
+            message = self.history.messages[index := index - 1]
+            if message.role != "user" or message.closes:
+                return
+            self.lifted.add(index)
+
     def widen(self, usual: int, most: int) -> None:
         """Keep more recent turns: `usual` tokens of them, or up to `most` for the last few."""
         history, first = self.history, self.start
@@ -88,7 +97,7 @@ class Skeleton:
             for number, part in enumerate(self.history.messages[index].parts)
             if part.path
             and part.voice is not Voice.MODEL
-            and (index != self.request or part.voice is Voice.OUTPUT)
+            and (index != self.request or part.voice in (Voice.OUTPUT, Voice.REMINDER))
             and not (part.answers and index in opening)
         ]
 

@@ -36,7 +36,7 @@ _INTRODUCES_PASTE = re.compile(
     r"(?i)\b(?:logs?|output|error|trace\w*|file|e-?mail|page|paste\w*|says?|got|readme|document"
     r"|text|summari[sz]e|translate)\b[^:]*[:：]\s*$"
 )
-_TAG = re.compile(r"\s*<(/?)[\w-]+[^>]*>\s*$")
+_TAG = re.compile(r"\s*<(/?)[\w-]{1,40}(?: [^>]{0,200})?>\s*$")
 
 
 class Instruction(NamedTuple):

@@ -1,0 +1,201 @@
+"""Replay, stats, explain, and the pages in a real browser."""
+
+import json
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from anamnesis_proxy import Memory, Report, Settings
+from anamnesis_proxy.reports.figures import saving
+from anamnesis_proxy.reports.logs import read_log
+from anamnesis_proxy.reports.prices import Prices, Usage, costs
+
+from .support.client import Client
+from .support.command import Command
+from .support.proxy import ADMIN, eventually, key
+from .test_project import write
+
+MARKUP = "</script><img src=x onerror=\"document.title='hit'\">'"
+
+
+def lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def claude_log(client):
+    """A record for each block, as the client writes them."""
+    for number, item in enumerate(client.items):
+        content = item["content"]
+        for place, part in enumerate(
+            [content] if isinstance(content, str) else [[b] for b in content]
+        ):
+            ids = (
+                {"id": f"msg_{number}", "model": "claude-sonnet-4-5"}
+                if item["role"] == "assistant"
+                else {}
+            )
+            stamp = f"2026-01-01T00:{number // 60:02}:{number % 60:02}Z"
+            yield {
+                "type": item["role"],
+                "uuid": f"{number}.{place}",
+                "timestamp": stamp,
+                "message": item | ids | {"content": part},
+            }
+
+
+def long(dialect):
+    return Client(dialect, model="claude-sonnet-4-5").ask(MARKUP).work(50, lines=40)
+
+
+def test_every_format_is_read(tmp_path):
+    chat, messages, responses = map(long, ("chat", "messages", "responses"))
+    steps = [
+        item | {"tool_call_ids": [item.pop("tool_call_id")]} if item["role"] == "tool" else item
+        for item in long("chat").items
+    ]
+    files = {
+        "claude.jsonl": lines(claude_log(messages)) + '{"type": "us',
+        "codex.jsonl": "\ufeff"
+        + lines({"type": "response_item", "payload": i} for i in responses.items).replace(
+            "\n", "\r\n\n"
+        ),
+        "swe.traj": json.dumps({"history": steps}, indent=1),
+        "body.json": json.dumps(responses.body()),
+        "list.json": json.dumps(chat.items),
+    }
+    write(tmp_path, files)
+    assert [len(read_log(tmp_path / name).items) for name in files] == [101] * 5
+    assert read_log(tmp_path / "swe.traj").items[2] == chat.items[2]
+
+
+def test_replay_compares_budgets_and_leaves_the_store_alone(anamnesis, tmp_path):
+    write(anamnesis.folder, {".claude/projects/p/one.jsonl": lines(claude_log(long("messages")))})
+    anamnesis.environment["CLAUDE_CONFIG_DIR"] = str(anamnesis.folder / ".claude")
+    anamnesis.environment["CODEX_HOME"] = str(tmp_path / "none")
+    result = anamnesis.json("replay", "--yes", "--budget", 0, "--budget", 3_000)
+    default, small = result["runs"]
+    assert (default["calls"], default["cuts"], default["cost_with"]) == (
+        51,
+        0,
+        default["cost_without"],
+    )
+    assert (small["cuts"] > 3, small["cost_with"] < small["cost_without"]) == (True, True)
+    assert result["recommended"] == {"budget": 3_000}
+    assert "save you nothing" in anamnesis("replay", "--budget", 0, stdin=b"y\n")
+    assert not (tmp_path / "home").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("hello", "unknown format"),
+        ('{"a": 1}', "unknown format"),
+        ('{"role":"user"}\n{\n{}', "line 2 is not"),
+    ],
+)
+def test_replay_names_what_it_cannot_read(anamnesis, text, said):
+    write(anamnesis.folder, {"file": text})
+    assert said in anamnesis.error("replay", "file")
+
+
+def test_costs_are_net_of_cache_writes_and_a_loss_is_one():
+    prices = Prices(fresh=1, read=0.1, write=1.25)
+    cut = Report("cut", "size", tokens_in=10_000, tokens_out=4_000, cached_untouched=9_000)
+    assert costs(cut, prices) == (2_150, 5_000)
+    assert costs(cut, prices, Usage(8_000, cached=1_000, written=7_000)) == (4_300, 8_850)
+    assert costs(cut, prices, Usage(4_000)) == (10_000, 4_000)  # a client that sets no cache marks
+    assert saving(2_150, 5_000) == "$2,850.00 LOSS (133%)"
+
+
+def play(proxy, caller, seed):
+    client = Client(model="gpt-4o", seed=seed).ask(f"Reports {seed}.").work(8)
+    return [proxy.request("chat", client.work(1).body(), caller) for _ in range(12)]
+
+
+def test_stats_and_explain_tell_of_live_and_shadow_traffic(proxy, upstream):
+    anamnesis = Command(proxy.folder / "home", proxy.folder)
+    watching = key(team_id="live", metadata={"anamnesis": {"mode": "shadow"}})
+    play(proxy, watching, 1)
+    last = play(proxy, key(team_id="live"), 2)[-1].headers["x-anamnesis-request-id"]
+
+    def totals():
+        return anamnesis.json("stats", "--team", "live")["model"]
+
+    assert eventually(lambda: [total["measured"] for total in totals()] == [12, 12])
+    assert [(t["name"], t["shadow"], t["cuts"] > 0) for t in totals()] == [
+        ("gpt-4o", False, True),
+        ("gpt-4o", True, True),
+    ]
+    assert "team:live (shadow)" in anamnesis("stats")
+    told = " ".join(anamnesis("explain", last).split())
+    assert all(
+        text in told
+        for text in (
+            "budget 3000 YAML",
+            "mode on default",
+            "whole a recent turn",
+            "the provider reported",
+        )
+    )
+    assert "Reports" not in told
+    assert "No request" in anamnesis.error("explain", last, "--team", "other")
+
+
+@pytest.fixture
+def page():
+    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
+        assert not os.environ.get("CI"), "CI must test the pages"
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        page, problems = playwright.chromium.launch(executable_path=browser).new_page(), []
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith(("file:", "http://127.0.0.1")) or problems.append(request)
+            ),
+        )
+        yield page
+        assert (problems, page.locator("img").count()) == ([], 0)
+
+
+def test_the_replay_page_shows_a_chosen_call(anamnesis, page):
+    write(anamnesis.folder, {"<b>.json": json.dumps(long("chat").body())})
+    anamnesis("replay", "<b>.json", "--budget", 4_000, "--html", "page.html")
+    page.goto((anamnesis.folder / "page.html").as_uri())
+    assert page.locator(".cut").count() > 2
+    assert all(
+        text in page.inner_text(".timeline")
+        for text in ("<b>.json", "evicted", "stub", "a recent turn", MARKUP)
+    )
+    page.locator(".picker").click(position={"x": 2, "y": 50})
+    assert page.inner_text("output").startswith("1 · untouched")
+
+
+def test_the_dashboard_shows_a_key_its_teams_totals_and_its_own_conversations(
+    proxy, upstream, page
+):
+    Memory.open(Settings(home=proxy.folder / "home"), "board").remember("note", MARKUP)
+    mine, colleagues = (key(team_id="board", key_alias=name) for name in "ab")
+    play(proxy, mine, 3)
+    play(proxy, key(team_id="elsewhere"), 4)
+
+    def show(api_key):
+        page.goto(f"{proxy.url}/anamnesis/")
+        page.fill("input", api_key)
+        page.click("button")
+        page.wait_for_selector("text=/Savings by day|did not accept/")
+        return page.inner_text("main")
+
+    assert eventually(lambda: "team:elsewhere" in show(ADMIN))
+    assert "did not accept" in show("sk-wrong")
+    for api_key, timelines in ((mine, 1), (colleagues, 0)):
+        text = show(api_key)
+        assert ("team:board\t12" in text, MARKUP in text, "elsewhere" in text) == (
+            True,
+            True,
+            False,
+        )
+        assert page.locator(".timeline").count() == timelines
