@@ -44,7 +44,7 @@ class AnamnesisController:
         self.blocks: dict[str, Block] = {}
         # A block is Active when it is added, and its neighbours have nothing to do with it.
         weights = Weights(
-            decay_rate=decay_rate, fade=FADE, meaning=2.0, neighbours=0, backdrop=np.inf
+            decay_rate=decay_rate, fade=FADE, words=2.5, meaning=2.5, neighbours=0, backdrop=np.inf
         )
         self._attention = Attention(dim, weights)
         self._turn = 0
@@ -53,7 +53,7 @@ class AnamnesisController:
         self, block_id: str, content: str, vector: ArrayLike | None = None, pinned: bool = False
     ) -> None:
         """Add a block, or replace the one of that id."""
-        self.blocks[block_id] = Block(content, self._add(content, vector), pinned)
+        self.blocks[block_id] = Block(content, self._add(content, vector, SALIENCE), pinned)
 
     def set_status(self, block_id: str, status: Status) -> None:
         """A deprecated or cancelled block is never shown, however well it matches."""
@@ -64,7 +64,7 @@ class AnamnesisController:
     def step_interaction(self, event_text: str, event_vector: ArrayLike | None = None) -> None:
         """One turn passes: the anchors move towards the event, and the rest decays."""
         self._turn += 1
-        self._add(event_text, event_vector)
+        self._add(event_text, event_vector, salience=0)
 
     def intensities(self) -> dict[str, float]:
         live = {name: block for name, block in self.blocks.items() if block.status == "active"}
@@ -90,7 +90,7 @@ class AnamnesisController:
         )
         return "\n".join(line for section in sections for line in section)
 
-    def _add(self, text: str, vector: ArrayLike | None) -> int:
+    def _add(self, text: str, vector: ArrayLike | None, salience: float) -> int:
         values = (
             np.zeros(self.dim, np.float32) if vector is None else np.asarray(vector, np.float32)
         )
@@ -98,7 +98,7 @@ class AnamnesisController:
             raise ValueError(
                 f"A vector must be {self.dim} finite numbers; its shape is {values.shape}."
             )
-        self._attention.add([text], self._turn, [1.0], [SALIENCE], [0], _Given(self.dim, values))
+        self._attention.add([text], self._turn, [1.0], [salience], [0], _Given(self.dim, values))
         return len(self._attention) - 1
 
 

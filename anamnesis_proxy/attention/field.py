@@ -29,6 +29,7 @@ TOPIC = np.pad(NEIGHBOURS, 5) + 0.1
 ANCHOR_COSINE = 4.0  # puts a cosine on the scale of a match by words
 VAGUENESS = (2.0, 0.5, 0.15)  # how much the anchors count, by the terms in the question
 SHORT_TURN = 8  # terms; a longer turn pulls the anchors no harder
+FEW_SPANS = 8  # among so few, no match is usual
 MENTION_DECAY = 0.05
 BATCH = 512
 # A turn that has only these names nothing, and leans on the anchors.
@@ -149,7 +150,7 @@ class Attention:
         """The match to the question. The less it names, the more the anchors ask in its place."""
         weights = self.weights
         keys, strengths = self._terms(1, self._voices.values.clip(max=1), np.maximum)
-        answer = self._match(keys, strengths, cosines[0], ages > 0, least=min(len(keys), 3))
+        answer = self._match(keys, strengths, cosines[0], ages > 0, least=3)
         is_named = np.isin(np.fromiter(self._subject_numbers, np.int64), keys)
         answer *= 1 + weights.named_subject * is_named[self._subjects.values]
         if len(keys) < len(VAGUENESS):
@@ -172,13 +173,13 @@ class Attention:
         self, keys: Ints, strengths: Floats, cosines: Floats, is_old: Flags, least: float
     ) -> Floats:
         """By words and by meaning. The turns that make up the query would match themselves best."""
-        words = self.grid.score(keys, strengths)
-        words = np.minimum(words / max(words[is_old].max(initial=0), least, 0.1), 1) * (
-            self.ages > 0
-        )
-        match = self.weights.words * words + self.weights.meaning * cosines * (self.ages > 0)
+        words, is_earlier = self.grid.score(keys, strengths), self.ages > 0
+        best = words[is_old & (self._saliences.values > 0)].max(initial=0)
+        words = np.minimum(words / max(best, min(least, words.max()), 0.01), 1)
+        match = (self.weights.words * words + self.weights.meaning * cosines) * is_earlier
         # What most spans reach would add up among neighbours, and bury a lone good match.
-        return self._spread(np.maximum(match - 0.75 * np.median(match), 0) ** SHARPNESS)
+        usual = np.median(np.append(match[self._saliences.values > 0], np.zeros(FEW_SPANS)))
+        return self._spread(np.maximum(match - 0.75 * usual, 0) ** SHARPNESS)
 
     def _terms(self, turns: int, strength: Floats, combine: np.ufunc) -> tuple[Ints, Floats]:
         """The terms of the last turns, each with the combined strength of its spans."""

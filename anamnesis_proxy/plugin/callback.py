@@ -1,6 +1,7 @@
 """The hooks that LiteLLM calls. They must stay in this class's own body, or it skips them."""
 
 import asyncio
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -30,7 +31,7 @@ METADATA_KEYS = {
     "aresponses": "litellm_metadata",
 }
 PASSTHROUGH, PASSTHROUGH_ROUTE = "pass_through_endpoint", "/anthropic/v1/messages"
-THREADS = 16
+THREADS, SWITCH_SECONDS = 16, 0.0003
 
 
 class Handled(NamedTuple):
@@ -51,6 +52,8 @@ class AnamnesisLiteLLMHandler(CustomLogger):  # type: ignore[misc]
         self._recorder = Recorder(self.rewriter.chores, self.rewriter.settings)
         routes.install(self.rewriter.settings, self.rewriter.policies, self._recorder)
         self._threads = ThreadPoolExecutor(THREADS, "anamnesis")
+        # Whenever the event loop wants the GIL back from one of these threads, it waits this long.
+        sys.setswitchinterval(min(sys.getswitchinterval(), SWITCH_SECONDS))
         self._threads.submit(self.rewriter.ready, 0)
         with suppress(RuntimeError):  # outside a proxy there is no loop, and no order to settle
             self._settling = asyncio.get_running_loop().create_task(order.settle(self))

@@ -16,7 +16,7 @@ from ..store.chores import Chores
 from ..store.database import StoreError
 from .metrics import Counts, Metrics
 
-FLUSH_SECONDS = 0.25  # LiteLLM has no shutdown hook, so this much may be lost
+FLUSH_SECONDS = 1.0  # LiteLLM has no shutdown hook, so this much may be lost
 
 
 class Recorder:
