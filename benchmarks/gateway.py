@@ -47,7 +47,10 @@ def long_requests(proxies):
             encoded = json.dumps(growing.step().body())
             for name, client in clients.items():
                 times[name].append(timed(post, client, dialect, encoded))
-        print(f"{dialect}, about 130,000 tokens:", "; ".join(f"{n} {spread(t[1:])}" for n, t in times.items()))
+        print(
+            f"{dialect}, about 130,000 tokens:",
+            "; ".join(f"{n} {spread(t[1:])}" for n, t in times.items()),
+        )
 
 
 def small_beside_large(proxies):
@@ -60,11 +63,18 @@ def small_beside_large(proxies):
                 post(client, "chat", encoded)
                 time.sleep(0.5)
 
-        sender, client, times = threading.Thread(target=send_large, args=[connect(proxy)]), connect(proxy), []
+        sender, client, times = (
+            threading.Thread(target=send_large, args=[connect(proxy)]),
+            connect(proxy),
+            [],
+        )
         sender.start()
         while sender.is_alive():
             times.append(timed(post, client, "chat", small))
-        print(f"A small request beside first sights of {len(large[0]) / 1e6:.1f} MB, {name}: {spread(times)}")
+        print(
+            f"A small request beside first sights of {len(large[0]) / 1e6:.1f} MB, {name}:"
+            f" {spread(times)}"
+        )
 
 
 if __name__ == "__main__":

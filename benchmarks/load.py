@@ -1,4 +1,4 @@
-"""Fifty long conversations at once, while workers are killed: uv run python -m benchmarks.load [SECONDS]"""
+"""Fifty conversations while workers die: uv run python -m benchmarks.load [SECONDS]"""
 
 import json
 import os
@@ -54,12 +54,20 @@ def workers(proxy):
 
 def run(proxy, seconds):
     until, outcomes = time.monotonic() + seconds, Counter()
-    threads = [threading.Thread(target=converse, args=(proxy, n, until, outcomes)) for n in range(CONVERSATIONS)]
+    threads = [
+        threading.Thread(target=converse, args=(proxy, n, until, outcomes))
+        for n in range(CONVERSATIONS)
+    ]
     for thread in threads:
         thread.start()
     for tenth in range(1, 11):
         time.sleep(seconds / 10)
-        print(f"{tenth * seconds / 10:4.0f} s: workers of", [round(resident_mb(w)) for w in workers(proxy)], "MB", flush=True)
+        print(
+            f"{tenth * seconds / 10:4.0f} s: workers of",
+            [round(resident_mb(w)) for w in workers(proxy)],
+            "MB",
+            flush=True,
+        )
         if tenth in (2, 4, 6):  # the oldest is spared, so that its memory can be watched
             os.kill(workers(proxy)[-1], signal.SIGKILL)
     for thread in threads:
@@ -69,7 +77,10 @@ def run(proxy, seconds):
 
 if __name__ == "__main__":
     upstream = Forgetful()
-    with tempfile.TemporaryDirectory() as folder, started(Path(folder), upstream, {"budget": 32_000}, workers=2) as gateway:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        started(Path(folder), upstream, {"budget": 32_000}, workers=2) as gateway,
+    ):
         eventually(lambda: gateway.log.count("startup complete") == 2, 90)
         print(dict(run(gateway, float(sys.argv[1]) if sys.argv[1:] else 600)))
         print("Rejected upstream:", dict(Counter(upstream.rejections)))

@@ -43,17 +43,33 @@ def search(count, folder):
     rival = TexRetriever(str(folder / "atex"))
     rival.build()
     systems = {"ours": lambda q: memory.search(q, 3), "amnitex": lambda q: rival.retrieve(q, 3)}
-    for kind, pick in {"one word": lambda w: w[:1], "four words": lambda w: chance.sample(w, 4)}.items():
+    for kind, pick in {
+        "one word": lambda w: w[:1],
+        "four words": lambda w: chance.sample(w, 4),
+    }.items():
         asked = [(n, " ".join(pick(entries[n]))) for n in chance.sample(range(count), QUERIES)]
         for name, find in systems.items():
             micros = statistics.median(1_000 * timed(find, query) for _, query in asked)
-            first = statistics.mean([hit[0] for hit in find(q)[:1]] == [f"manual::e/{n}"] for n, q in asked)
+            first = statistics.mean(
+                [hit[0] for hit in find(q)[:1]] == [f"manual::e/{n}"] for n, q in asked
+            )
             print(f"{count:>6,} entries, {kind}, {name}: {micros:.0f} µs, recall@1 {first:.1%}")
 
-    command, prompt = Command(folder, folder), json.dumps({"prompt": " ".join(entries[0][:6])}).encode()
-    for arguments in (("search", entries[0][0]), ("hook", "UserPromptSubmit"), ("hook", "SessionStart"), ("remember", "k", "v")):
+    command, prompt = (
+        Command(folder, folder),
+        json.dumps({"prompt": " ".join(entries[0][:6])}).encode(),
+    )
+    for arguments in (
+        ("search", entries[0][0]),
+        ("hook", "UserPromptSubmit"),
+        ("hook", "SessionStart"),
+        ("remember", "k", "v"),
+    ):
         cold = statistics.median(timed(command, *arguments, stdin=prompt) for _ in range(5))
-        print(f"{count:>6,} entries, a cold `{' '.join(arguments[: 1 + (arguments[0] == 'hook')])}`: {cold:.0f} ms")
+        print(
+            f"{count:>6,} entries, a cold `{' '.join(arguments[: 1 + (arguments[0] == 'hook')])}`:"
+            f" {cold:.0f} ms"
+        )
 
 
 def reworded_questions(folder):
@@ -61,8 +77,12 @@ def reworded_questions(folder):
     Memory.open(Settings(home=folder)).take_in(rules.fact(key, text, "") for key, text in facts)
     rewriter = Rewriter(Settings(home=folder))
     rewriter.ready()
-    bodies = [(fact, {"messages": [{"role": "user", "content": q}]}) for _, fact, q in reworded.PAIRS]
-    got = sum(fact in rewriter.rewrite(body).body["messages"][0]["content"] for fact, body in bodies)
+    bodies = [
+        (fact, {"messages": [{"role": "user", "content": q}]}) for _, fact, q in reworded.PAIRS
+    ]
+    got = sum(
+        fact in rewriter.rewrite(body).body["messages"][0]["content"] for fact, body in bodies
+    )
     print(f"Reworded questions that get their fact, among 1,000 others: {got} of {len(bodies)}")
 
 

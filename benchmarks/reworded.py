@@ -1,4 +1,5 @@
 """Facts, each with a question that asks for it in other words. Model-written and model-labelled."""
+# ruff: noqa: E501
 
 PAIRS = [
     line.split(" | ")

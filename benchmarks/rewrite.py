@@ -34,14 +34,24 @@ def beside_the_rival(home):
         size = rewriter.rewrite(body).report.tokens_in
         for _ in range(100 if tokens > 2_000 else 20):
             ours.append(timed(rewriter.rewrite, off_the_wire(session.step())))
-            theirs.append(timed(lambda b, e=engine: e.prepare(b, DIALECT).outgoing_body(), off_the_wire(session)))
-        print(f"{size:>9,} tokens: first sight {first:.0f} ms; then {spread(ours)}; cliffcompaction {spread(theirs)}")
+            theirs.append(
+                timed(
+                    lambda b, e=engine: e.prepare(b, DIALECT).outgoing_body(), off_the_wire(session)
+                )
+            )
+        print(
+            f"{size:>9,} tokens: first sight {first:.0f} ms; then {spread(ours)}; cliffcompaction"
+            f" {spread(theirs)}"
+        )
 
 
 def first_round(home):
     session = Session().say("Yes?").ask("The vault code is quokka-7.").grow(1_900_000)
     body, report = start(home).rewrite(session.say("Done.").ask("What is the vault code?").body())
-    print(f"A fact from round 1, after {report.messages // 2:,} rounds: {'recalled' if 'quokka-7' in str(body) else 'LOST'}")
+    print(
+        f"A fact from round 1, after {report.messages // 2:,} rounds:"
+        f" {'recalled' if 'quokka-7' in str(body) else 'LOST'}"
+    )
 
 
 def many_conversations(home):
@@ -50,7 +60,10 @@ def many_conversations(home):
     for seed in [*range(200), 0]:
         body = rewriter.rewrite(off_the_wire(Session(seed=seed).grow(130_000)), now=0).body
         outputs += [body] * (seed == 0)
-    print(f"200 conversations of 130,000 tokens add {resident_mb() - before:.0f} MB; the first again gives the same: {outputs[0] == outputs[1]}")
+    print(
+        f"200 conversations of 130,000 tokens add {resident_mb() - before:.0f} MB; the first again"
+        f" gives the same: {outputs[0] == outputs[1]}"
+    )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,9 @@ class Session(Client):
         super().__init__(dialect, seed, model, **options)
         chance = random.Random(seed)
         rare = ["".join(chance.choices(string.ascii_lowercase, k=5)) for _ in range(300)]
-        self.names = [f"{chance.choice(WORDS)}_{chance.choice(rare + WORDS * 20)}" for _ in range(2_000)]
+        self.names = [
+            f"{chance.choice(WORDS)}_{chance.choice(rare + WORDS * 20)}" for _ in range(2_000)
+        ]
         self.files = {}
         self.ask(f"Session {seed}. {prose(chance, 40)}")
 
@@ -31,7 +33,9 @@ class Session(Client):
             return self.call(("Edit", edit, "The file has been updated."), after=after)
         if roll < 0.94:
             report = "\n".join(f"test_{name} PASSED" for name in chance.sample(self.names, 20))
-            return self.call(("Bash", {"command": "pytest"}, report), after=after, text=prose(chance, 20))
+            return self.call(
+                ("Bash", {"command": "pytest"}, report), after=after, text=prose(chance, 20)
+            )
         return self.say(prose(chance, 120), after).ask(prose(chance, 25))
 
     def grow(self, tokens):

@@ -197,7 +197,7 @@ def laptop(tmp_path):
     write(tmp_path / "user", {
         ".claude/settings.json": json.dumps({"hooks": {"SessionStart": [OTHER_HOOK]}}, indent=2),
         ".claude.json": '\ufeff{\r\n  "mcpServers": {\r\n    "other": {"command": "x"}\r\n  }\r\n}',
-        ".config/zed/settings.json": '// mine\n{\n  "theme": "a//b", // dark\n  /* x */ "list": [1,],\n}\n',
+        ".config/zed/settings.json": '// mine\n{\n  "a": "b//c", // d\n  /* e */ "f": [1,],\n}\n',
         ".codex/config.toml": '# mine\nmodel = "x"  # why\n\n[mcp_servers.other]\ncommand = "x"\n',
         "project/.claude/settings.local.json": '{"env": {"ANTHROPIC_CUSTOM_HEADERS": "a: b"}}',
         **dict.fromkeys((".config/Claude/x", ".cursor/x", ".cline/x", ".continue/x"), ""),

@@ -117,7 +117,8 @@ def test_imports_change_and_run_nothing_and_twice_is_once(anamnesis, tmp_path):
             "CREATE TABLE learnings (rid, ts, reinforced, tags, evidence, title, problem, fix)"
         )
         harness.execute(
-            "INSERT INTO learnings VALUES (1, '2026-01-02T03:04:05Z', 4, 'a,b', '', 'Await', NULL, 'Do')"
+            "INSERT INTO learnings VALUES (1, '2026-01-02T03:04:05Z', 4, 'a,b', '', 'Await',"
+            " NULL, 'Do')"
         )
     harness.close()
     before = contents(old)

@@ -84,7 +84,10 @@ def test_the_demo_brings_the_first_turns_fact_to_the_model(anamnesis):
     ("name", "ending"),
     [
         ("library.py", "Still there: True\n"),
-        ("controller.py", "TLS 1.3.\n[Warm]\n- ingress: The ingress controller runs in the edge namespace.\n"),
+        (
+            "controller.py",
+            "TLS 1.3.\n[Warm]\n- ingress: The ingress controller runs in the edge namespace.\n",
+        ),
         ("team_toggles.py", "research shadow\nhelp-desk append\n"),
     ],
 )

@@ -69,7 +69,7 @@ class TexGrid:
         return self._settled[start:end] & DOCUMENT_MASK
 
     def best(self, cells: list[Ints], count: int) -> dict[int, float]:
-        """The best documents by BM25, best first. It never touches one that has none of the terms."""
+        """The best documents by BM25, best first. It touches only those in the cells."""
         documents = np.concatenate(cells) if len(cells) > 1 else cells[0]
         scores = self._length_factors()[documents]
         if len(cells) > 1:

@@ -34,7 +34,8 @@ def wire(remote: Remote = None, yes: Yes = False, dry_run: DryRun = False) -> No
         write_atomically(current.home / wiring.REMOTE_FILE, link.url if link else "", 0o600)
         if link and not link.keep_key():
             say(
-                f"Set {KEY_VARIABLE} to your key and run this again, so that the editors can use it."
+                f"Set {KEY_VARIABLE} to your key and run this again, so that the editors can use"
+                " it."
             )
         say("Restart the editors. Codex runs new hooks once you have trusted them with /hooks.")
     _refuse(changes)
@@ -80,7 +81,8 @@ def mcp(
         return server.run()
     token = kept_secret(path := current.home / "mcp.token")
     say(
-        f"MCP at http://127.0.0.1:{port}/mcp. Send `Authorization: Bearer` and the token in {path}.",
+        f"MCP at http://127.0.0.1:{port}/mcp. Send `Authorization: Bearer` and the token in"
+        f" {path}.",
         err=True,
     )
     return local.serve_http(server, port, token)
@@ -126,7 +128,8 @@ def upgrade(yes: Yes = False) -> None:
     changes = [c for c in wiring.plan(current, wiring.wired_remote(current)) if c.is_wired]
     _make(changes, yes, dry_run=False)
     say(
-        "To update the package: `git pull` in a checkout, or `uv tool upgrade anamnesis-proxy`. Then run this again."
+        "To update the package: `git pull` in a checkout, or `uv tool upgrade anamnesis-proxy`."
+        " Then run this again."
     )
 
 

@@ -30,7 +30,8 @@ def remember(
     entry = open_memory(team, project).remember(key, text, pin)
     where = f" for project {entry.project}" if entry.project else ""
     say(
-        f"Remembered {entry.key}{where} ({counted(len(text.encode()), 'byte')}{', pinned' * entry.pinned})."
+        f"Remembered {entry.key}{where}"
+        f" ({counted(len(text.encode()), 'byte')}{', pinned' * entry.pinned})."
     )
 
 

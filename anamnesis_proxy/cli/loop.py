@@ -208,6 +208,7 @@ def _record(command: str, code: int, output: str, tracks: bool) -> None:
             journal.failing.remove(command)
             journal.log("recovery", f"`{command}` passes again")
             say(
-                "anamnesis: this went from failing to passing. Record what mended it: anamnesis learn --title TITLE --fix FIX",
+                "anamnesis: this went from failing to passing. Record what mended it: anamnesis"
+                " learn --title TITLE --fix FIX",
                 err=True,
             )

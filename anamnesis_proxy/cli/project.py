@@ -76,7 +76,7 @@ def import_(
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:
-    """Take in facts and lessons. An export keeps its projects, and its owners unless --team is given."""
+    """Take in facts and lessons. An export keeps its owners, unless --team is given."""
     from ..memory.exchange import import_path
 
     found, changed = import_path(open_memory(team, project), path, keep_owners=not team)
@@ -102,7 +102,8 @@ def _ingest(memory: "Memory", root: Path, as_json: bool) -> None:
 
     done = ingest(memory, root, progress("Indexing files"))
     lines = [
-        f"Files: {done.added:,} added, {done.updated:,} updated, {done.unchanged:,} unchanged, {done.removed:,} removed."
+        f"Files: {done.added:,} added, {done.updated:,} updated, {done.unchanged:,} unchanged,"
+        f" {done.removed:,} removed."
     ]
     lines += (
         f"Skipped {count:,}: {reason}." for reason, count in Counter(done.skipped.values()).items()

@@ -112,18 +112,27 @@ def _table(runs: list["Run"]) -> list[tuple[str, ...]]:
 
 
 def _remarks(conversations: list["Conversation"], best: "Run | None") -> list[str]:
-    advice = "We would save you nothing worth having here: these conversations are too short for these budgets."
+    advice = (
+        "We would save you nothing worth having here: these conversations are too short for these"
+        " budgets."
+    )
     if best:
         setting = f"budget: {best.budget}" if best.budget else "the default settings"
-        advice = f"Recommended: {setting}. It saves {best.saving:.0%}, and misses in {best.miss_rate:.1%} of calls."
+        advice = (
+            f"Recommended: {setting}. It saves {best.saving:.0%}, and misses in"
+            f" {best.miss_rate:.1%} of calls."
+        )
     models = ", ".join(dict.fromkeys(conversation.model for conversation in conversations))
     assumed = not all(conversation.is_priced for conversation in conversations)
     return [
         advice,
-        f"Input costs of {counted(sum(len(c.calls) for c in conversations), 'call')}, estimated at the cache prices of {models}."
-        + " Where a file names no priced model, one is assumed; --model sets it." * assumed,
+        f"Input costs of {counted(sum(len(c.calls) for c in conversations), 'call')}, estimated at"
+        f" the cache prices of {models}."
+        + " Where a file names no priced model, one is assumed; --model sets it."
+        * assumed,
         "Missed: the call used a name, or edited a line, that we had left out.",
-        "Logs lack the client's tools, which nobody can trim, and the client's own compaction is ignored, so real savings are smaller.",
+        "Logs lack the client's tools, which nobody can trim, and the client's own compaction is"
+        " ignored, so real savings are smaller.",
     ]
 
 

@@ -100,12 +100,20 @@ def explain(
         )
     usage = "the provider reported no usage, so both are estimates"
     if record.usage:
-        usage = f"the provider reported {record.usage.total:,} tokens, {record.usage.cached:,} from its cache; the other cost is an estimate"
+        usage = (
+            f"the provider reported {record.usage.total:,} tokens, {record.usage.cached:,} from"
+            " its cache; the other cost is an estimate"
+        )
     lines = {
-        "Request": f"{report.request_id}: {record.model} for {record.owner}, {record.seconds * 1000:.1f} ms",
+        "Request": (
+            f"{report.request_id}: {record.model} for {record.owner}, {record.seconds * 1000:.1f}"
+            " ms"
+        ),
         "Action": describe(record) + f", limit {report.limit:,}" * bool(report.limit),
         "Tiers": ", ".join(f"{name} {size:,}" for name, size in asdict(report.tiers).items()),
-        "Cost": f"{dollars(costs.with_us)} against {dollars(costs.without)}: {saving(*costs)}; {usage}",
+        "Cost": (
+            f"{dollars(costs.with_us)} against {dollars(costs.without)}: {saving(*costs)}; {usage}"
+        ),
         "Memory": ", ".join(report.memos),
         "Overrun": report.overrun and f"{report.overrun:,} tokens that are never cut",
         "Yielded": report.yielded and counted(report.yielded, "standing instruction"),

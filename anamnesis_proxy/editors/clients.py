@@ -129,7 +129,10 @@ def targets(launch: Launch, workspace: Workspace | None) -> Iterator[Target]:
 
     if (folder := home / ".continue").is_dir():
         listed = json.dumps([{"name": NAME} | server])
-        block = f"# {OwnFile.SIGNATURE}.\nname: {NAME}\nversion: 1.0.0\nschema: v1\nmcpServers: {listed}\n"
+        block = (
+            f"# {OwnFile.SIGNATURE}.\nname: {NAME}\nversion: 1.0.0\nschema: v1\nmcpServers:"
+            f" {listed}\n"
+        )
         yield Target("Continue", folder / "mcpServers" / f"{NAME}.yaml", OwnFile(block))
 
     for folder in dict.fromkeys((home / ".config" / "zed", settings_of("zed"))):

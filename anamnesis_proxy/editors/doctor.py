@@ -62,7 +62,10 @@ def _store(memory: Memory, word: str) -> Check:
 def _embedder(settings: Settings) -> Check:
     if settings.embedder.lower() == "none" or loader(settings.embedder).wait(MODEL_SECONDS):
         return Check("embedder", "ok", settings.embedder)
-    advice = "did not load, so text is matched by words alone. Let it reach huggingface.co once, or set ANAMNESIS_EMBEDDER=none"
+    advice = (
+        "did not load, so text is matched by words alone. Let it reach huggingface.co once, or"
+        " set ANAMNESIS_EMBEDDER=none"
+    )
     return Check("embedder", "failed", f"{settings.embedder} {advice}")
 
 
@@ -122,7 +125,8 @@ def _quoted(address: str, model: str, memory: Memory, word: str) -> Check:
         return Check(
             "model",
             "failed",
-            f"the proxy said {response.status_code} {response.text[:200]}. Check the model's name, and set {KEY_VARIABLE} to the master key",
+            f"the proxy said {response.status_code} {response.text[:200]}. Check the model's name,"
+            f" and set {KEY_VARIABLE} to the master key",
         )
     if response.headers.get("x-anamnesis-action") == "append":
         return Check(

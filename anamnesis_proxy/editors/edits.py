@@ -1,4 +1,4 @@
-"""Each kind of change to an editor's file. An edit can be made, or taken back, any number of times."""
+"""Each kind of change to an editor's file. Making or taking back an edit twice is as once."""
 
 import re
 from dataclasses import dataclass

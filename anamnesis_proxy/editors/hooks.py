@@ -14,7 +14,8 @@ from ..tiers.script import defused
 
 NUDGE = (
     "That command failed, and no lesson matches. Once it is mended, if it could recur, a lesson can"
-    " be recorded with the lesson_learn tool or: anamnesis learn --title TITLE --problem ERROR --fix FIX"
+    " be recorded with the lesson_learn tool or: anamnesis learn --title TITLE --problem ERROR"
+    " --fix FIX"
 )
 MOST_RECALLED = 3
 

@@ -95,7 +95,7 @@ def memory_server(access: Callable[[], Access]) -> MCPServer:
     def lesson_learn(
         title: str, fix: str, problem: str = "", tags: str = "", evidence: str = ""
     ) -> str:
-        """Record a mistake and its fix. Put the error's words in `problem`; separate tags by commas."""
+        """Record a mistake and its fix. Put the error's words in `problem`; commas part tags."""
         granted, listed = access(), rules.tags(tags)
         if not granted.may_approve:
             content = Content(fix, title, problem, listed, evidence)
@@ -161,7 +161,7 @@ def add_working_memory(server: MCPServer, embedder_name: str) -> None:
 
     @_tool(server, guard=lock)
     def memory_set_status(block_id: str, status: Status) -> str:
-        """Mark a block as deprecated or cancelled, so that it is never shown, or as active again."""
+        """Set a block's status. A deprecated or cancelled one is never shown."""
         if block_id not in controller.blocks:
             raise UserError(f"There is no block {block_id!r}.")
         controller.set_status(block_id, status)

@@ -15,7 +15,10 @@ Change = Callable[[bytes], bytes]
 
 
 def apply(root: Path, proposal: Proposal) -> None:
-    block = f"<!-- anamnesis:applied {proposal.id} -->\n{proposal.rule}\n<!-- /anamnesis:applied {proposal.id} -->\n"
+    block = (
+        f"<!-- anamnesis:applied {proposal.id} -->\n{proposal.rule}\n<!-- /anamnesis:applied"
+        f" {proposal.id} -->\n"
+    )
 
     def appended(text: bytes) -> bytes:
         addition = "\n" * bool(text) + block
@@ -33,7 +36,7 @@ def take_back(root: Path, proposal: Proposal) -> None:
 
 
 def _commit(root: Path, change: Change, message: str) -> None:
-    """The file has three copies: committed, staged and on disk. Each gets this change and no other."""
+    """The file is committed, staged and on disk. Each copy gets this change and no other."""
     top = Path(os.fsdecode(_git(root, "rev-parse", "--show-toplevel").strip()))
     path = (root / NAME).resolve()  # it is often a link to CLAUDE.md
     if not path.is_relative_to(top.resolve()):
@@ -82,6 +85,7 @@ def _git(
     )
     if done.returncode and not may_fail:
         raise UserError(
-            f"git {arguments[0]} failed: {(done.stderr or done.stdout).decode(errors='replace').strip()}"
+            f"git {arguments[0]} failed:"
+            f" {(done.stderr or done.stdout).decode(errors='replace').strip()}"
         )
     return b"" if done.returncode else done.stdout

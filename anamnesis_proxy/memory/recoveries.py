@@ -143,5 +143,8 @@ def _lesson(errors: list[str], steps: list[str], failed: Run, passed: Run) -> Co
         title=f"{_PLACE.sub('', ' '.join(words[:2]))[:60].strip()}: {error}",
         problem="\n".join(dict.fromkeys(errors[:3])),
         tags=("captured",),
-        evidence=f"`{shortened(failed.command, COMMAND_CHARS)}` failed, and passed {passed.at - failed.at} messages later",
+        evidence=(
+            f"`{shortened(failed.command, COMMAND_CHARS)}` failed, and passed"
+            f" {passed.at - failed.at} messages later"
+        ),
     )

@@ -22,7 +22,10 @@ def told(entry: Entry, start: int = 0, end: int | None = None) -> str:
         problem = (
             f"Problem: {shortened(content.problem, LESSON_CHARS)}\n" if content.problem else ""
         )
-        text = f"{shortened(content.title, LESSON_CHARS)}\n{problem}Fix: {shortened(content.text, LESSON_CHARS)}"
+        text = (
+            f"{shortened(content.title, LESSON_CHARS)}\n{problem}Fix:"
+            f" {shortened(content.text, LESSON_CHARS)}"
+        )
         return f"[#lesson learned {day}]\n{defused(text)}\n"
     source = (
         "file {}, as indexed {}" if entry.key.startswith(rules.FILE) else "fact {}, remembered {}"
@@ -34,7 +37,10 @@ def told(entry: Entry, start: int = 0, end: int | None = None) -> str:
 
 def withdrawal(entry: Entry, status: str) -> str:
     verb = "replaced by a newer version" if status == "superseded" else status
-    return f"[#update: the {entry.kind} {_name(entry)} that you were given has been {verb}; do not rely on it]\n"
+    return (
+        f"[#update: the {entry.kind} {_name(entry)} that you were given has been {verb}; do not"
+        " rely on it]\n"
+    )
 
 
 def lesson_index(memory: Memory) -> str:
@@ -42,7 +48,8 @@ def lesson_index(memory: Memory) -> str:
     if not (total := memory.counts()["lessons"]):
         return "No lessons yet. Record one with: anamnesis learn --title TITLE --fix FIX"
     lines = [
-        f"- {shortened(e.content.title, TITLE_CHARS)} (×{e.reinforced}): {shortened(e.content.text, FIX_CHARS)}"
+        f"- {shortened(e.content.title, TITLE_CHARS)} (×{e.reinforced}):"
+        f" {shortened(e.content.text, FIX_CHARS)}"
         for e in memory.lessons(START_LESSONS)
     ]
     heading = f"Lessons learned here: {total}. The most reinforced:"

@@ -1,4 +1,4 @@
-"""Prometheus metrics. The workers of one replica add to one small file, so any of them can answer."""
+"""Prometheus metrics. A replica's workers add to one small file, so any of them can answer."""
 
 import math
 from collections import Counter
@@ -14,7 +14,10 @@ from ..reports.records import Record
 from ..store.database import Row
 from ..store.sqlite import SQLite
 
-TABLES = "CREATE TABLE counts (name, team, model, label, value REAL, PRIMARY KEY (name, team, model, label))"
+TABLES = (
+    "CREATE TABLE counts (name, team, model, label, value REAL, PRIMARY KEY (name, team, model,"
+    " label))"
+)
 COUNTERS = {  # name: its third label, and its help
     "requests": ("action", "Requests seen."),
     "tokens_in": ("mode", "Input tokens that clients sent."),
@@ -60,7 +63,8 @@ class Metrics:
     def add(self, counts: Counts) -> None:
         with self._file.transaction():
             self._file.run_many(
-                "INSERT INTO counts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value",
+                "INSERT INTO counts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET value ="
+                " value + excluded.value",
                 [(*labels, amount) for labels, amount in counts.items()],
             )
 

@@ -127,7 +127,7 @@ def _codex(name: str, records: list[Json]) -> Transcript:
 
 
 def _claude_code(name: str, records: list[Json]) -> Transcript:
-    """It logs each block of a message as a record. Its own compaction is left out: we replace it."""
+    """It logs each block as a record. Its own compaction is left out: we replace it."""
     spoken = {r["uuid"]: r for r in records if r.get("type") in ("user", "assistant")}.values()
     main = [record for record in spoken if not record.get("isSidechain")] or list(spoken)
     transcript, replies = Transcript(name, {}), dict[object, Json]()

@@ -48,7 +48,7 @@ class Costs(NamedTuple):
 
 
 def costs(report: Report, prices: Prices, usage: Usage | None = None) -> Costs:
-    """With `usage`, the request that was really sent is priced by it, and the other is scaled to it."""
+    """With `usage`, the request that was sent is priced by it, and the other is scaled to it."""
     untouched, ours = (
         (report.tokens_in, report.cached_untouched),
         (report.tokens_out, report.cached),

@@ -67,7 +67,8 @@ def save(database: Database, records: list[Record]) -> None:
     updates = ", ".join(f"{name} = excluded.{name}" for name in changed)
     with database.transaction():
         database.run_many(
-            f"INSERT INTO requests VALUES ({slots(rows[0])}) ON CONFLICT (id) DO UPDATE SET {updates}",
+            f"INSERT INTO requests VALUES ({slots(rows[0])}) ON CONFLICT (id) DO UPDATE SET"
+            f" {updates}",
             rows,
         )
 
@@ -81,8 +82,10 @@ class Records:
         """Of the whole owner, whichever of its keys asks."""
         condition, values = self._condition(own_key=False)
         rows = self._database.run(
-            f"SELECT {by}, shadow, count(*), sum(cut), sum(measured), sum(tokens_in), sum(tokens_out),"
-            f" sum(cost_without), sum(cost_with) FROM requests WHERE {condition} GROUP BY 1, 2 ORDER BY 1, 2",
+            f"SELECT {by}, shadow, count(*), sum(cut), sum(measured), sum(tokens_in),"
+            " sum(tokens_out),"
+            f" sum(cost_without), sum(cost_with) FROM requests WHERE {condition} GROUP BY 1, 2"
+            " ORDER BY 1, 2",
             values,
         )
         return [Total(row[0], bool(row[1]), *map(int, row[2:7]), *row[7:]) for row in rows]
@@ -91,8 +94,10 @@ class Records:
         """The latest that have more than one request."""
         condition, values = self._condition()
         rows = self._database.run(
-            f"SELECT conversation FROM (SELECT conversation, sent_at FROM requests WHERE {condition}"
-            " ORDER BY sent_at DESC LIMIT ?) AS latest GROUP BY 1 HAVING count(*) > 1 ORDER BY max(sent_at) DESC LIMIT ?",
+            "SELECT conversation FROM (SELECT conversation, sent_at FROM requests WHERE"
+            f" {condition}"
+            " ORDER BY sent_at DESC LIMIT ?) AS latest GROUP BY 1 HAVING count(*) > 1 ORDER BY"
+            " max(sent_at) DESC LIMIT ?",
             (*values, MOST_CALLS, limit),
         )
         return [self._select("conversation = ?", name)[::-1] for (name,) in rows]
@@ -110,7 +115,10 @@ class Records:
 
     def _select(self, wanted: str, *given: object, limit: int = MOST_CALLS) -> list[Record]:
         condition, values = self._condition()
-        query = f"SELECT body FROM requests WHERE {condition} AND {wanted} ORDER BY sent_at DESC LIMIT ?"
+        query = (
+            f"SELECT body FROM requests WHERE {condition} AND {wanted} ORDER BY sent_at DESC LIMIT"
+            " ?"
+        )
         rows = self._database.run(query, (*values, *given, limit))
         return [msgspec.msgpack.decode(body, type=Record) for (body,) in rows]
 

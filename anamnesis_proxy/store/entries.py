@@ -102,7 +102,8 @@ class Entries:
         """The general entries whose keys the project has given a value of its own."""
         query = (
             "SELECT general.id FROM entries AS own JOIN entries AS general USING (owner, kind, key)"
-            " WHERE owner = ? AND own.project = ? AND own.status = 'active' AND general.project = ''"
+            " WHERE owner = ? AND own.project = ? AND own.status = 'active' AND general.project ="
+            " ''"
         )
         return {id_ for (id_,) in self.database.run(query, scope)} if scope.project else set()
 
@@ -171,7 +172,8 @@ class Writer:
         if (status, reinforced) != (entry.status, entry.reinforced):
             self.revision += 1
             self._run(
-                "UPDATE entries SET status = ?, reinforced = ?, revision = ? WHERE owner = ? AND id = ?",
+                "UPDATE entries SET status = ?, reinforced = ?, revision = ? WHERE owner = ? AND"
+                " id = ?",
                 (status, reinforced, self.revision, self._owner, entry.id),
             )
         return replace(entry, status=status, reinforced=reinforced)

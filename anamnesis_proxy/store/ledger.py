@@ -69,7 +69,8 @@ class Ledger:
             cut_id = xxhash.xxh3_128_digest(encoded)
             self._database.run(
                 "INSERT INTO cuts VALUES (?, ?, ?, ?, ?, ?)"
-                " ON CONFLICT (owner, id) DO UPDATE SET sent_at = excluded.sent_at, body = excluded.body",
+                " ON CONFLICT (owner, id) DO UPDATE SET sent_at = excluded.sent_at, body ="
+                " excluded.body",
                 (caller.owner, cut_id, encoded, entry.sent_at, caller.user, caller.key),
             )
         body = _encode(replace(entry.view, cut=None))
