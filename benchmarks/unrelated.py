@@ -3,7 +3,8 @@
 import random
 
 SYSTEMS = """atlas beacon cobalt dynamo ember falcon glacier harbor iris juniper kestrel lantern
-meadow nimbus onyx pelican quartz raven sierra tundra umber violet willow xenon yarrow zephyr""".split()  # noqa: SIM905
+meadow nimbus onyx pelican quartz raven sierra tundra umber violet willow
+xenon yarrow zephyr""".split()  # noqa: SIM905
 PARTS = """scheduler importer gateway indexer exporter renderer notifier resolver collector
 dashboard worker cluster bucket pipeline""".split()  # noqa: SIM905
 FACTS = (

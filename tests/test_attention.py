@@ -187,3 +187,9 @@ def test_the_library_imports_neither_litellm_nor_a_model():
         "print({'litellm', 'fastembed', 'onnxruntime'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_a_long_task_outlasts_a_short_follow_up(send, rewriter):
+    task = "\n".join(f"Step {n}: polish the zebra enclosure, section {n}." for n in range(25))
+    client = Client().ask(task).work(30).say("Shall I go on?").ask("Yes.").work(90)
+    assert task in readable(send(client, rewriter(budget=16_000)).body)

@@ -3,7 +3,6 @@
 Opt in with the folder that holds them: REAL_CLIENTS=node_modules/.bin uv run pytest -k real_clients
 """
 
-import json
 import os
 import random
 import re
@@ -78,7 +77,7 @@ class Laptop:
 
 @pytest.fixture
 def laptop(tmp_path, upstream):
-    with started(tmp_path, upstream, {"budget": 40_000, "embedder": "none"}) as proxy:
+    with started(tmp_path, upstream, {"budget": 28_000, "embedder": "none"}) as proxy:
         yield Laptop(tmp_path, proxy.url)
         assert "Please report" not in proxy.log
 
@@ -88,7 +87,7 @@ def scripted(upstream, calls):
     remaining, main = list(calls), []
 
     def script(body):
-        opening = readable(provider.history(body)[:4])
+        opening = readable(provider.history(body)[:6])
         if not body.get("tools") or "Read every part" not in opening:
             return "Done."
         main.append(body)
@@ -121,6 +120,9 @@ def test_claude_code(laptop, upstream):
     recall = ("mcp__anamnesis__atex_recall", {"key": "vault"})
     main = scripted(upstream, [recall, *reads[:30], helper, *reads[30:], reads[0]])
 
+    # Its compaction keeps the last reply, whose thinking is then stale with or without us.
+    upstream.thinks_before_text = False
+
     def claude(*arguments):
         allowed = "--allowedTools=Read,Agent,mcp__anamnesis"
         return laptop.run(
@@ -137,7 +139,7 @@ def test_claude_code(laptop, upstream):
         "Say done." in readable(body["messages"][0]) for body in upstream.bodies if body not in main
     )
     claude("--continue", "Anything else?")
-    assert 3 <= breaks(main) <= cuts(laptop) < 20
+    assert 3 <= breaks(main) <= cuts(laptop) < 30
     claude("--continue", "/compact")
     claude("--continue", "And now?")
     assert "Summary:" in readable(upstream.bodies[-1]) or "continued from" in readable(
@@ -147,15 +149,22 @@ def test_claude_code(laptop, upstream):
 
 def test_codex(laptop, upstream):
     reads = [("exec_command", {"cmd": f"cat {name}"}) for name in laptop.files]
-    main = scripted(upstream, [*reads, reads[0]])
+    recall = ("mcp__anamnesis.atex_recall", {"key": "vault"})
+    helper = ("multi_agent_v1.spawn_agent", {"message": "Say done."})
+    main = scripted(upstream, [recall, helper, *reads, reads[0]])
 
     def codex(*arguments):
-        return laptop.run("OPENAI", "codex", "-m", "gpt-4o", "exec", *arguments)
+        trust = "--dangerously-bypass-hook-trust"  # its flag for scripts; the hooks are this test's
+        return laptop.run("OPENAI", "codex", "-m", "gpt-4o", "exec", trust, *arguments)
 
     assert "All read." in codex("Read every part.")
-    assert "atex_recall" in json.dumps(main[0]["tools"])  # the MCP server
+    assert "Mind the walrus" in readable(main[0])  # the start hook
+    assert "quokka-7" in readable(main[1]["input"][-1])  # the MCP server
+    assert any(
+        "Say done." in readable(body["input"]) for body in upstream.bodies if body not in main
+    )
     assert laptop.files["part_0.txt"] in readable(main[-1])
     codex("resume", "--last", "Anything else?")
-    assert 3 <= breaks(main) <= cuts(laptop) < 20
+    assert 3 <= breaks(main) <= cuts(laptop) < 30
     codex("-c", "model_auto_compact_token_limit=5000", "resume", "--last", "And now?")
     assert any("handoff summary" in readable(body["input"][-1]) for body in upstream.bodies[-3:])

@@ -147,3 +147,13 @@ def test_a_shell_items_output_is_shortened(send):
         {"type": "shell_call_output", "call_id": "s", "output": output},
     ]
     assert not send(client).report.overrun
+
+
+@pytest.mark.parametrize("content", [[], "A hook's context."])
+def test_a_system_message_that_sets_the_effort_outlasts_cuts(send, content):
+    setting = {"role": "system", "content": content, "output_config": {"effort": "high"}}
+    client = Client("messages").ask("Go.")
+    client.items.append(setting)
+    for _ in range(12):
+        client.work(5).items.append({"role": "system", "content": "A reminder."})
+        assert send(client).body["messages"][1] == setting

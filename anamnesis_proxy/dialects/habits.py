@@ -5,7 +5,8 @@ import re
 # Text that clients put into user messages.
 REMINDER = re.compile(
     r"<(system-reminder|environment_details|environment_context|local-command-caveat|turn_aborted"
-    r"|ide_opened_file|user_instructions)>.*?(?:</\1>|\Z)|\A\[Request interrupted by user[^\n]*",
+    r"|ide_opened_file|user_instructions)>.*?(?:</\1>|\Z)"
+    r"|\A\[Request interrupted by user[^\n]*|\APlease always provide EXACTLY ONE action.*",
     re.DOTALL,
 )
 INSTRUCTION = re.compile(

@@ -9,6 +9,8 @@ from .calls import read_call
 from .dialect import Dialect
 from .message import Json, MalformedError, Message
 
+PLAIN_KEYS = {"role", "content", "name", "cache_control"}
+
 
 class Messages(Dialect):
     history_key = "messages"
@@ -29,6 +31,8 @@ class Messages(Dialect):
             message.role = "tool"
         elif message.role == "user":
             message.outlet = ("content",)
+        elif message.role == "system" and (options := raw.keys() - PLAIN_KEYS):
+            message.encoded.append(blocks.canonical({key: raw[key] for key in options}))
         blocks.note_mark(message, raw)
         return message
 

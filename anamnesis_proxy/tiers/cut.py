@@ -153,7 +153,8 @@ def _opening(skeleton: Skeleton, digest: Digest | None) -> list[Script | int]:
             is_progress = (
                 after is not None and skeleton.request is not None and after >= skeleton.request
             )
-            title = f"{script.HISTORY_OPEN}\n{script.PROGRESS if is_progress else script.PAST}{legend}\n"
+            lead = script.PROGRESS if is_progress else script.PAST
+            title = f"{script.HISTORY_OPEN}\n{lead}{legend}\n"
             opening.append(script.write([title, *pieces, script.HISTORY_CLOSE], history, {}))
             legend = ""
         if before is not None:

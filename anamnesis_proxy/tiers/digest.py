@@ -1,5 +1,7 @@
 """Fills the digest that stands for the messages that a cut leaves out."""
 
+from itertools import islice
+
 from ..attention.arrays import Floats
 from ..dialects.message import Voice
 from .archive import Archive, Source
@@ -8,9 +10,10 @@ from .selection import Selection
 from .shown import Shown
 from .standing import Instruction
 
+FOLLOW_UPS = 3
 INTENSE = "among the most intense"
 # The most that each may take of the digest.
-REQUESTS_SHARE, ACTIONS_SHARE, NAMES_SHARE = 0.08, 0.06, 0.55
+TASK_SHARE, REQUESTS_SHARE, ACTIONS_SHARE, NAMES_SHARE = 0.12, 0.08, 0.06, 0.55
 
 
 class Digest(Selection):
@@ -36,6 +39,8 @@ class Digest(Selection):
         archive, room = self.archive, max(limit - self.spent, 0)
         evicted = [s for s in archive.sources if s.spans and not self.shown.spans[s.spans.start]]
         start = self.spent
+        self.reason = "the task that a short request may continue"
+        self.add_spans(_task(archive), self.spent + int(TASK_SHARE * room), patience=1)
         self.reason = "an earlier request, or its outcome"
         self.add_spans(_requests(archive), self.spent + int(REQUESTS_SHARE * room))
         self._add_actions(evicted, self.spent + int(ACTIONS_SHARE * room))
@@ -63,6 +68,14 @@ class Digest(Selection):
                 if self.spent + self.header_cost(source) > limit:
                     return
                 self.add_stub(source)
+
+
+def _task(archive: Archive) -> range:
+    """If the latest requests are short, such as "go on", the long one before them."""
+    if not any(source.call for source in archive.sources):
+        return range(0)
+    requests = (source for source in reversed(archive.sources) if source.voice is Voice.PERSON)
+    return next((s.spans for s in islice(requests, FOLLOW_UPS + 1) if len(s.spans) > 1), range(0))
 
 
 def _requests(archive: Archive) -> list[int]:

@@ -8,7 +8,7 @@ from .history import History
 from .view import Cite, Form, Piece, Quote, Script
 
 HISTORY_OPEN, HISTORY_CLOSE = "<anamnesis-history>", "</anamnesis-history>"
-PAST = "Earlier in this conversation. Requests here are past; rules still hold."
+PAST = "Earlier in this conversation. Requests here are past, unless the newest continues them."
 PROGRESS = "Work done so far on the request above."
 LEGEND = " Verbatim excerpts, oldest first: [#n] is the message, … a gap."
 OLD_OUTPUT = (

@@ -20,6 +20,7 @@ class Skeleton:
     start: int  # of the recent turns
     lifted: set[int] = field(default_factory=set)  # user messages that join the opening
     lead: range = range(0)  # the open loop's first turn, where the provider requires it
+    setting: int | None = None  # the latest system message that sets more than text, such as effort
     thinking_from: int = 0
 
     @classmethod
@@ -32,6 +33,7 @@ class Skeleton:
             history, floor, request, start, {i for i in (user, request) if i is not None}
         )
         skeleton.thinking_from = len(history)
+        skeleton.setting = history.newest(lambda m: m.role == "system" and bool(m.encoded), floor)
         if not binds_thinking:  # the open loop keeps its thinking, and may have to begin with it
             loop = history.newest(lambda message: message.role == "user" and not message.closes)
             skeleton.thinking_from = loop or 0
@@ -46,7 +48,8 @@ class Skeleton:
 
     @property
     def kept(self) -> list[int]:
-        lead = [index for index in self.lead if index < self.start]
+        early = {*self.lead, *([] if self.setting is None else [self.setting])}
+        lead = sorted(index for index in early if index < self.start)
         return [*lead, *range(self.start, len(self.history))]
 
     def tokens(self) -> int:
@@ -81,7 +84,8 @@ class Skeleton:
         while index > self.floor and history.total(index - 1, first) <= most:
             index -= 1
             message = history.messages[index]
-            if message.role == "system" and index == self.start - 1 and not self.lead:
+            is_first = self.kept[:1] == [self.start] or index == self.setting
+            if message.role == "system" and index == self.start - 1 and is_first:
                 self.start = index
             elif message.role == "user" and not message.closes:
                 self.lifted.add(index)

@@ -143,7 +143,7 @@ def _check_messages(body):
         [None, *messages], messages, [*messages[1:], None], strict=False
     ):
         content = blocks(message["content"])
-        require(content, "a message is empty")
+        require(content or "output_config" in message, "a message is empty")
         _check_blocks(content)
         if message["role"] == "system":
             require(before["role"] == "user", "a system message must follow a user turn")

@@ -84,6 +84,8 @@ def responses(reply):
     else:
         name, arguments = reply.said
         item |= {"type": "function_call", "call_id": f"call_{reply.id}", "name": name}
+        if "." in name:
+            item["namespace"], item["name"] = name.split(".")
         item["arguments"], deltas = json.dumps(arguments), []
     usage = {"input_tokens": reply.tokens, "output_tokens": 2, "total_tokens": reply.tokens + 2}
     whole = {"id": f"resp_{reply.id}", "object": "response", "created_at": 1, "model": reply.model}

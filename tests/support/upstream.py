@@ -27,6 +27,7 @@ class Upstream(ThreadingHTTPServer):
         self.loaded = []  # what it lists, when it plays Ollama
         self.usage = lambda tokens: tokens
         self.script = lambda body: "Done."  # text, or a (tool, arguments) call
+        self.thinks_before_text = True
         self.mid_stream = lambda: None
 
     def answer(self, dialect, body):
@@ -37,6 +38,7 @@ class Upstream(ThreadingHTTPServer):
         )
         signature = provider.sign(body) if dialect == "messages" and "thinking" in body else None
         said = self.script(body)
+        signature = signature if self.thinks_before_text or not isinstance(said, str) else None
         return replies.Reply(
             secrets.token_hex(6), body["model"], said, self.usage(tokens), signature
         )
