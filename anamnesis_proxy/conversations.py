@@ -4,6 +4,7 @@ All of it is derived: a conversation that is dropped is read again, with the sam
 """
 
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,7 +18,8 @@ from .tiers.history import MESSAGE_TOKENS, Counter, History, read, snapshot
 from .tiers.planner import Planner
 
 CACHE_BYTES = 400 << 20
-BYTES_PER_TOKEN, BYTES_PER_MESSAGE, BYTES_WHEN_EMPTY = 8, 1_500, 20_000
+BYTES_PER_TOKEN, BYTES_PER_MESSAGE, BYTES_WHEN_EMPTY = 8, 2_000, 20_000
+IDLE_SECONDS = 180  # most that are idle this long have ended, and the rest are soon read again
 MOST_ALIKE = 256  # conversations with one opening
 SHORT_BRANCH = 8  # messages that may be dropped to follow another branch
 REMEMBERED_ENTRIES = 8
@@ -71,7 +73,7 @@ class Conversations:
         self._most_bytes = most_bytes
         self._lock = threading.Lock()
         self._alike: dict[Opening, list[Conversation]] = {}
-        self._idle: OrderedDict[Conversation, tuple[Opening, int]] = OrderedDict()
+        self._idle: OrderedDict[Conversation, tuple[Opening, int, float]] = OrderedDict()
         self._bytes = 0
 
     @contextmanager
@@ -90,12 +92,14 @@ class Conversations:
         with self._lock:
             alike = self._alike.setdefault(opening, [])
             alike.append(conversation)
-            self._idle[conversation] = (opening, size)
+            self._idle[conversation] = (opening, size, now := time.monotonic())
             self._bytes += size
             if len(alike) > MOST_ALIKE:
                 self._remove(alike[0])
-            while self._bytes > self._most_bytes:
-                self._remove(next(iter(self._idle)))
+            while oldest := next(iter(self._idle), None):
+                if self._bytes <= self._most_bytes and now - self._idle[oldest][2] < IDLE_SECONDS:
+                    break
+                self._remove(oldest)
 
     def _closest(self, opening: Opening, request: Request) -> tuple[Conversation | None, int]:
         best, best_shared = None, 0
@@ -107,7 +111,7 @@ class Conversations:
         return best, best_shared
 
     def _remove(self, conversation: Conversation) -> None:
-        opening, size = self._idle.pop(conversation)
+        opening, size, _ = self._idle.pop(conversation)
         self._bytes -= size
         self._alike[opening].remove(conversation)
         if not self._alike[opening]:

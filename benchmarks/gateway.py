@@ -41,9 +41,9 @@ def connect(proxy):
 
 def long_requests(proxies):
     for dialect in PATHS:
-        growing, times = session(dialect, 1, 110_000), {name: [] for name in proxies}
+        growing, times = session(dialect, 1, 95_000), {name: [] for name in proxies}
         clients = {name: connect(proxy) for name, proxy in proxies.items()}
-        for _ in range(61):
+        for _ in range(81):
             encoded = json.dumps(growing.step().body())
             for name, client in clients.items():
                 times[name].append(timed(post, client, dialect, encoded))

@@ -34,8 +34,9 @@ def converse(proxy, number, until, outcomes):
         if not talk or len(talk.items) > LONGEST:
             talk = session(dialect, number := number + CONVERSATIONS, 50_000)
             talk.extra = {"thinking": {"type": "adaptive"}} if dialect == "messages" else {}
+        moves = {"connection": "close"} if talk.chance.random() < 0.1 else {}  # to any worker
         try:
-            response = client.post(PATHS[dialect], content=json.dumps(talk.body()))
+            response = client.post(PATHS[dialect], content=json.dumps(talk.body()), headers=moves)
         except httpx.TransportError:
             outcomes["dropped by a killed worker, and sent again"] += 1
         else:
