@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from ..dialects.message import Voice
 from .history import History
 
+SHORT_REMINDER = 2_000  # characters; it may be all that the model has to answer
 RECENT_MESSAGES = 5  # the newest, and the two exchanges before it
 
 
@@ -101,6 +102,7 @@ class Skeleton:
             for number, part in enumerate(self.history.messages[index].parts)
             if part.path
             and part.voice is not Voice.MODEL
+            and (part.voice is not Voice.REMINDER or len(part.text) > SHORT_REMINDER)
             and (index != self.request or part.voice in (Voice.OUTPUT, Voice.REMINDER))
             and not (part.answers and index in opening)
         ]
