@@ -50,6 +50,10 @@ class Job:
     now: float
     report: Report
 
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.caller.owner, self.policy.project)
+
 
 class Rewriter:
     """Safe to share between threads."""
@@ -149,16 +153,17 @@ class Rewriter:
         job.report.measure(decision.view, history, conversation.frame_tokens, job.profile.ratio)
         job.report.explain(decision, previous, terms, history, conversation.frame_tokens)
         if job.policy.capture and not (shadow or drains):
-            capture(
-                self.chores, Scope(job.caller.owner, job.policy.project), history, previous.length
-            )
+            try:
+                capture(self.chores, job.scope, history, previous.length)
+            except Exception as error:
+                self.once.failure(error, "no lesson was captured from the request")
         return decision.view, job.request.with_history(sent)
 
     def _recollection(self, job: Job, last: Sent | None) -> Recollection:
-        scope, embedder = Scope(job.caller.owner, job.policy.project), self._loader.embedder
+        embedder = self._loader.embedder
         return Recollection(
             self._recollections,
-            scope,
+            job.scope,
             job.policy,
             job.conversation.history,
             last.view if last else View(),

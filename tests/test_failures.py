@@ -98,3 +98,14 @@ def test_a_bug_falls_back_to_the_last_view_and_then_to_recent_turns(
 def test_an_embedder_that_cannot_load_leaves_words(caplog):
     assert not Loader("no/such-model").wait()
     assert "matched by its words alone" in caplog.text
+
+
+def test_past_the_limits_a_request_still_goes_on(send, rewriter):
+    with patch("anamnesis_proxy.tiers.planner.MOST_INDEXED", 5_000):
+        body, report = send(Client().ask("Go.").work(60))
+    assert (report.cause, report.overrun, "[#" in readable(body)) == ("size", 0, False)
+    nested = []
+    for _ in range(300):
+        nested = [nested]
+    body = {"messages": [{"role": "user", "content": "Hi", "extra": nested}]}
+    assert rewriter().rewrite(body).report.cause == "a message is nested more than 200 deep"

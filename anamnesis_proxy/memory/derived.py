@@ -8,7 +8,6 @@ from pathlib import Path
 from ..store.sqlite import SQLite
 
 FILE_NAME = "index-1.db"  # a new number when terms or the layout change
-PATIENCE = 5.0
 TABLES = """
     CREATE TABLE grids (owner TEXT, project TEXT, state BLOB, PRIMARY KEY (owner, project));
     CREATE TABLE lesson_rows (row INTEGER PRIMARY KEY, owner TEXT, epoch TEXT, id INTEGER);
@@ -17,7 +16,7 @@ TABLES = """
 """
 
 
-def open_derived(home: Path, patience: float = PATIENCE) -> SQLite:
+def open_derived(home: Path, patience: float) -> SQLite:
     return SQLite(home / FILE_NAME, patience, durable=False, migrations=[TABLES])
 
 

@@ -6,7 +6,7 @@ from collections import OrderedDict
 from ..settings import Settings
 from ..store.database import Database
 from ..store.entries import Entries, Kind, Scope
-from ..store.opening import open_store
+from ..store.opening import COMMAND_PATIENCE, REQUEST_PATIENCE, open_store
 from . import derived
 from .index import Index
 
@@ -15,10 +15,13 @@ CACHE_BYTES, MOST_INDEXES = 256 << 20, 1_000
 
 class Library:
     def __init__(self, settings: Settings, database: Database | None = None) -> None:
+        """Given the database of the requests, it waits no longer than they may."""
         self.settings = settings
         self.database = database or open_store(settings)
         self.entries = Entries(self.database)
-        self.derived = derived.open_derived(settings.home)
+        self.derived = derived.open_derived(
+            settings.home, REQUEST_PATIENCE if database else COMMAND_PATIENCE
+        )
         self._indexes: OrderedDict[tuple[Scope, Kind], Index] = OrderedDict()
         self._lock = threading.Lock()
 

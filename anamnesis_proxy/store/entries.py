@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from .database import Database, Row, slots
+from .database import Database, Row, StoreError, slots
 
 Kind = Literal["fact", "lesson"]
 Status = Literal["active", "deprecated", "cancelled", "superseded", "candidate", "rejected"]
@@ -60,7 +60,16 @@ class Mark(NamedTuple):
     erasures: int = 0
 
 
-_decode = msgspec.json.Decoder(Content).decode
+_decoder = msgspec.json.Decoder(Content)
+
+
+def _decode(content: bytes) -> Content:
+    try:
+        return _decoder.decode(content)
+    except msgspec.DecodeError:
+        raise StoreError(
+            "An entry in the store is damaged; `forget` it, or restore a backup"
+        ) from None
 
 
 class Entries:

@@ -24,6 +24,7 @@ from .view import Choice, Memo, View
 Cause = Literal["", "size", "question", "reread", "expired", "memory", "thinking", "failure"]
 Offer = Callable[[Sequence[str]], list[Memo]]
 """Given the ids of the memos that the model has, those that it should be given now."""
+MOST_INDEXED = 5_000_000  # tokens
 WORTH_CUTTING = 0.5  # of the usual room, when the cache has expired and a cut costs nothing
 
 
@@ -66,6 +67,8 @@ class Planner:
     def plan(self, previous: Previous, terms: Terms, offer: Offer | None) -> Decision:
         """With no `offer` the conversation is draining: nothing is recalled."""
         history, view, room = self.history, previous.view, terms.room
+        if history.total() > MOST_INDEXED:
+            return self.fall_back(previous, terms, "size")
         if offer and (view.cut or 2 * history.total() > room.limit):
             self._archive.keep_up()
         if previous.withdrawn:
@@ -93,13 +96,13 @@ class Planner:
         cause = self._cause_to_make_room(view, memos, recalled, newest)
         return self._cut(cause, terms, offer) if cause else unchanged
 
-    def fall_back(self, previous: Previous, terms: Terms) -> Decision:
+    def fall_back(self, previous: Previous, terms: Terms, cause: Cause = "failure") -> Decision:
         """The last view with the new turns, or else the recent turns alone. It uses no index."""
         self._archive = Archive(self.history, None, self._weights)
         decision = self._with_valid_thinking(previous, previous.view, terms)
         if not previous.withdrawn and tokens_of(decision.view, self.history) <= terms.room.limit:
             return decision
-        return Decision(cut(self.history, None, terms), "failure")
+        return Decision(cut(self.history, None, terms), cause)
 
     def _cause_to_make_room(
         self, view: View, memos: list[Memo], recalled: Selection | None, newest: range
