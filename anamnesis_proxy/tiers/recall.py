@@ -9,6 +9,7 @@ from .shown import Shown
 from .view import View
 
 CALLED_FOR = 0.6  # the intensity at which a question brings a span back
+SMALL_ROOM = 5_000  # so little is all spent on the question at hand, which then takes a cut
 QUESTION_TOKENS, EDIT_TOKENS = 1_000, 2_500
 
 
@@ -27,12 +28,12 @@ def recall(archive: Archive, view: View, room: Room, newest: range, free: int) -
     for read in rereads.originals(archive, newest):
         selection.add_whole(read, room.usual)
     if wants_spans:
-        ranked = selection.ranked(
-            archive.attention.intensity(history.asks), CALLED_FOR * history.asks
-        )
-        selection.reason = (
-            "it matches the question" if history.asks else "the model edits from memory"
-        )
-        allowance = QUESTION_TOKENS if history.asks else min(EDIT_TOKENS, free * 4 // 5)
+        least, allowance = 0.0, min(EDIT_TOKENS, free * 4 // 5)
+        selection.reason = "the model edits from memory"
+        if history.asks:
+            is_small = room.usual <= SMALL_ROOM
+            least, allowance = (0.0, room.usual) if is_small else (CALLED_FOR, QUESTION_TOKENS)
+            selection.reason = "it matches the question"
+        ranked = selection.ranked(archive.attention.intensity(history.asks), least)
         selection.add_spans(ranked, selection.spent + allowance, patience=2)
     return selection
