@@ -9,6 +9,7 @@ from .shown import Shown
 from .view import View
 
 CALLED_FOR = 0.6  # the intensity at which a question brings a span back
+LEAST_FREE = 500
 SMALL_ROOM = 5_000  # so little is all spent on the question at hand, which then takes a cut
 QUESTION_TOKENS, EDIT_TOKENS = 1_000, 2_500
 
@@ -17,7 +18,7 @@ def recall(archive: Archive, view: View, room: Room, newest: range, free: int) -
     """What a question calls for may exceed what is `free`; then it is time for a cut."""
     history = archive.history
     # A model that has just edited from an old read is likely to do so again.
-    wants_spans = history.asks or edits_from_memory(history, newest)
+    wants_spans = history.asks or (free > LEAST_FREE and edits_from_memory(history, newest))
     parts = (part for index in newest for part in history.messages[index].parts)
     if not wants_spans and not any(map(rereads.points_back, parts)):
         return None
