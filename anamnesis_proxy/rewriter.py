@@ -99,7 +99,7 @@ class Rewriter:
                 profile = replace(profile, window=policy.window)
             with self._conversations.borrow(caller.owner, request, count_tokens) as conversation:
                 now = time.time() if now is None else now
-                self.chores.tidy(now)
+                self.chores.tidy(now, lambda look: self._breaker.call(lambda: look(self._database)))
                 return self._run(Job(request, conversation, caller, policy, profile, now, Report()))
         except MalformedError as error:
             return Result(body, Report(cause=str(error)))

@@ -8,7 +8,6 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from anamnesis_proxy import Memory, Rewriter, Settings
-from anamnesis_proxy.store import retention
 from anamnesis_proxy.store.opening import open_store
 
 from .support import provider
@@ -191,7 +190,7 @@ def test_unused_rows_expire_and_a_conversation_in_use_does_not(store):
     rewriter.rewrite(idle.body(), "idle", start)
     for age in (0, 20, 39):
         rewriter.rewrite(busy.call(("Wait", {}, "ok")).body(), "busy", start + age * day)
-    retention.expire(database, time.time(), 30)
+    rewriter.chores.finish()
     assert database.run("SELECT owner FROM views UNION SELECT owner FROM cuts") == [("team:busy",)]
     assert Rewriter(rewriter.settings).rewrite(busy.body(), "busy").report.action == "append"
 

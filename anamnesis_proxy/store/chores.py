@@ -4,13 +4,15 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
 from queue import Empty, Full, Queue
 
 from ..errors import UserError
 from ..log import Once
 from ..settings import Settings
 from . import retention
-from .database import Database
+from .database import Database, StoreError
 from .opening import open_store
 
 MOST_WAITING = 10_000
@@ -25,7 +27,7 @@ class Chores:
         self._waiting: Queue[Chore] = Queue(MOST_WAITING)
         self._lock = threading.Lock()
         self._is_working = False
-        self._tidied_at: float | None = None
+        self._tidied_at = 0.0
 
     def add(self, chore: Chore) -> None:
         try:
@@ -37,16 +39,14 @@ class Chores:
                 self._is_working = True
                 threading.Thread(target=self._work, name="anamnesis-chores", daemon=True).start()
 
-    def tidy(self, now: float) -> None:
-        """Expire old rows: soon after the start, and then once an hour."""
-        now = min(now, time.time())
-        if self._tidied_at is None:
-            self._tidied_at = now - TIDY_SECONDS + IDLE_SECONDS
-        elif now - self._tidied_at >= TIDY_SECONDS:
+    def tidy(self, now: float, ask: Callable[[Chore], object] | None = None) -> None:
+        """Expire old rows, once an hour. `ask` looks first, so that no thread starts for nothing."""
+        now, days = min(now, time.time()), self._settings.retention_days
+        if now - self._tidied_at >= TIDY_SECONDS:
             self._tidied_at = now
-            self.add(
-                lambda database: retention.expire(database, now, self._settings.retention_days)
-            )
+            with suppress(StoreError):
+                if not ask or ask(partial(retention.is_due, now=now, days=days)):
+                    self.add(partial(retention.expire, now=now, days=days))
 
     def finish(self, timeout: float = 30) -> None:
         """Wait for all that has been added."""

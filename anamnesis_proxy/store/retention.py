@@ -8,6 +8,10 @@ ROWS_PER_DELETE = 2_000  # requests wait for the same lock
 PERSONAL_TABLES = ("views", "cuts", "requests")
 
 
+def is_due(database: Database, now: float, days: float) -> bool:
+    return bool(database.run("SELECT 1 FROM views WHERE sent_at < ? LIMIT 1", (now - days * DAY,)))
+
+
 def expire(database: Database, now: float, days: float) -> None:
     for table in (*PERSONAL_TABLES, "captures"):
         # A cut's time is renewed once a day, so it may be that much younger than it says.

@@ -66,7 +66,7 @@ class SQLite:
         if not self._path.exists():
             self._path.touch(0o600)  # its journal files inherit the mode
         connection = sqlite3.connect(
-            self._path, self._patience, isolation_level=None, check_same_thread=False
+            self._path, timeout=self._patience, isolation_level=None, check_same_thread=False
         )
         if self._pending(connection):
             self._use_write_ahead_log(connection)
