@@ -40,7 +40,7 @@ class Chores:
                 threading.Thread(target=self._work, name="anamnesis-chores", daemon=True).start()
 
     def tidy(self, now: float, ask: Callable[[Chore], object] | None = None) -> None:
-        """Expire old rows, once an hour. `ask` looks first, so that no thread starts for nothing."""
+        """Expire old rows, once an hour. `ask` looks first, so no thread starts for nothing."""
         now, days = min(now, time.time()), self._settings.retention_days
         if now - self._tidied_at >= TIDY_SECONDS:
             self._tidied_at = now
