@@ -4,21 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .controller import AnamnesisController
+    from .core.policy.limits import Profile
+    from .engine.controller import AnamnesisController
+    from .engine.report import Report
+    from .engine.rewriter import Result, Rewriter
     from .memory.memory import Memory
-    from .report import Report
-    from .rewriter import Result, Rewriter
     from .settings import Settings
-    from .tiers.room import Profile
 
 __all__ = ["AnamnesisController", "Memory", "Profile", "Report", "Result", "Rewriter", "Settings"]
 _MODULES = {
-    "AnamnesisController": ".controller",
+    "AnamnesisController": ".engine.controller",
     "Memory": ".memory.memory",
-    "Profile": ".tiers.room",
-    "Report": ".report",
-    "Result": ".rewriter",
-    "Rewriter": ".rewriter",
+    "Profile": ".core.policy.limits",
+    "Report": ".engine.report",
+    "Result": ".engine.rewriter",
+    "Rewriter": ".engine.rewriter",
     "Settings": ".settings",
 }
 

@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import pytest
 
-from anamnesis_proxy.attention.field import Attention
+from anamnesis_proxy.core.attention.scorer import Scorer
 from anamnesis_proxy.embedding.loader import Loader
 from anamnesis_proxy.store import opening
 
@@ -83,7 +83,7 @@ def test_a_bug_falls_back_to_the_last_view_and_then_to_recent_turns(
 ):
     worker, client = rewriter(), Client(dialect).ask("Go.").work(40)
     last = provider.history(send(client, worker).body)
-    with patch.object(Attention, "intensity", side_effect=KeyError("private words")):
+    with patch.object(Scorer, "intensity", side_effect=KeyError("private words")):
         body, report = worker.rewrite(client.chatter(1).body())
         assert provider.history(body)[: len(last)] == last
         assert report.fallback == "error"
@@ -101,7 +101,7 @@ def test_an_embedder_that_cannot_load_leaves_words(caplog):
 
 
 def test_past_the_limits_a_request_still_goes_on(send, rewriter):
-    with patch("anamnesis_proxy.tiers.planner.MOST_INDEXED", 5_000):
+    with patch("anamnesis_proxy.core.policy.planner.MOST_INDEXED", 5_000):
         body, report = send(Client().ask("Go.").work(60))
     assert (report.cause, report.overrun, "[#" in readable(body)) == ("size", 0, False)
     nested = []

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from anamnesis_proxy import Memory, Settings
-from anamnesis_proxy.attention.terms import first_key
+from anamnesis_proxy.core.attention.terms import first_key
 from anamnesis_proxy.errors import UserError
 from anamnesis_proxy.memory.wording import lesson_index
 

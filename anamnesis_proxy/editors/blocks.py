@@ -7,10 +7,10 @@ import numpy as np
 from mcp.server import MCPServer
 from pydantic import Field
 
-from ..attention.arrays import Floats
-from ..attention.terms import bags
-from ..controller import AnamnesisController, Status
+from ..core.attention.arrays import Floats
+from ..core.attention.terms import bags
 from ..embedding.loader import loader
+from ..engine.controller import AnamnesisController, Status
 from ..errors import UserError
 from ..memory import rules
 from .tools import tool

@@ -5,14 +5,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..dialects import outcomes
+from ..core.formats import outcomes
+from ..core.view.template import defused
 from ..embedding.static import StaticEmbedder, if_at_hand
 from ..memory import relevance, wording
 from ..memory.memory import Memory
 from ..settings import Policy
 from ..store.database import slots
 from ..store.entries import PAST, Entry
-from ..tiers.script import defused
 
 NUDGE = (
     "That command failed, and no lesson matches. Once it is mended, if it could recur, a lesson can"

@@ -3,8 +3,8 @@
 import numpy as np
 from filelock import FileLock
 
-from ..attention.field import unit
-from ..attention.terms import bags
+from ..core.attention.scorer import unit
+from ..core.attention.terms import bags
 from .model import ModelEmbedder
 from .static import BASE_MODEL, table_path
 

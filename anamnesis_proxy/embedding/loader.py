@@ -5,7 +5,7 @@ import sys
 import threading
 from functools import cache
 
-from ..attention.field import Embedder
+from ..core.attention.scorer import Embedder
 from ..log import logger
 from .static import shared, table_path
 

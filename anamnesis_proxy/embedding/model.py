@@ -7,9 +7,9 @@ import numpy as np
 from fastembed import TextEmbedding
 from fastembed.common.model_description import ModelSource, PoolingType
 
-from ..attention.arrays import Floats
-from ..attention.field import unit
-from ..attention.terms import Bags
+from ..core.attention.arrays import Floats
+from ..core.attention.scorer import unit
+from ..core.attention.terms import Bags
 from .static import BASE_MODEL, cache_folder
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
-from ..attention.arrays import Flags, Floats, Ints, run_starts
-from ..attention.field import unit
-from ..attention.terms import Bags
+from ..core.attention.arrays import Flags, Floats, Ints, run_starts
+from ..core.attention.scorer import unit
+from ..core.attention.terms import Bags
 
 BASE_MODEL = "Xenova/all-MiniLM-L6-v2"
 

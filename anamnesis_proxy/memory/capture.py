@@ -5,10 +5,10 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from ..core.history.history import History
 from ..store.chores import Chores
 from ..store.database import Database
 from ..store.entries import Content, Entries, Scope
-from ..tiers.history import History
 from . import rules
 from .merging import propose
 from .recoveries import recoveries

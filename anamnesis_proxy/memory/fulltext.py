@@ -6,7 +6,7 @@ FTS5 syntax, and the index holds no text.
 
 import numpy as np
 
-from ..attention.terms import packed_keys, query_words
+from ..core.attention.terms import packed_keys, query_words
 from ..store.entries import ACTIVE_LESSONS, Entries, Scope
 from ..store.sqlite import SQLite
 from .rules import searchable

@@ -9,16 +9,16 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from ..dialects import outcomes
-from ..dialects.message import Voice, digest
+from ..core.formats import outcomes
+from ..core.formats.message import Voice, digest
+from ..core.history.history import History
+from ..core.view.template import defused
+from ..core.view.view import MemoryItem, View
 from ..embedding.static import StaticEmbedder
 from ..log import Once
 from ..settings import Policy
 from ..store.database import StoreError
 from ..store.entries import Entry, Mark, Scope
-from ..tiers.history import History
-from ..tiers.script import defused
-from ..tiers.view import Memo, View
 from . import relevance, rules, wording
 from .library import Library
 from .relevance import Match
@@ -85,7 +85,9 @@ class Recollection:
         self._history, self._last, self._embedder = history, last, embedder
         self._tolerating_failure = shared.tolerating_failure
         self._known = shared.known(scope)
-        self.pins = [Memo(f"pin:{digest(p).hex()}", f"- {defused(p)}\n", True) for p in policy.pins]
+        self.pins = [
+            MemoryItem(f"pin:{digest(p).hex()}", f"- {defused(p)}\n", True) for p in policy.pins
+        ]
         if policy.facts:
             self.pins += (_memo(entry)._replace(pinned=True) for entry in self._known.pins)
         self.texts = {pin.id: pin.text for pin in self.pins}
@@ -100,10 +102,10 @@ class Recollection:
     def outdates_view(self) -> bool:
         return bool(self._missing_pins(self._last.memos) or self._updates())
 
-    def _missing_pins(self, given: Sequence[str]) -> list[Memo]:
+    def _missing_pins(self, given: Sequence[str]) -> list[MemoryItem]:
         return [pin for pin in self.pins if pin.id not in given and not self._came_by_hook(pin)]
 
-    def _updates(self) -> list[Memo]:
+    def _updates(self) -> list[MemoryItem]:
         """Tells of each cited entry that has been retired or replaced since."""
         memos = []
         for memo in self._last.memos:
@@ -112,11 +114,11 @@ class Recollection:
                 if any(other.endswith(f"-of:{entry.id}") for other in self._last.memos):
                     continue
                 notice = f"{entry.status}-of:{entry.id}"
-                memos.append(Memo(notice, _text(notice, entry), urgent=True))
+                memos.append(MemoryItem(notice, _text(notice, entry), urgent=True))
                 memos += self._successor(entry)
         return self._noted(memos)
 
-    def offer(self, given: Sequence[str], usual_room: int) -> list[Memo]:
+    def offer(self, given: Sequence[str], usual_room: int) -> list[MemoryItem]:
         """The pins, the updates and what the newest turn calls for, less those `given`."""
         memos = self._missing_pins(given)
         if self.is_empty:
@@ -147,7 +149,7 @@ class Recollection:
     def _cost(self, text: str) -> int:
         return self._history.count(text) + WRAPPING_TOKENS
 
-    def _came_by_hook(self, memo: Memo) -> bool:
+    def _came_by_hook(self, memo: MemoryItem) -> bool:
         """Whether an editor hook has put it into a message that is still sent whole."""
         history, first = self._history, self._last.cut.length if self._last.cut else 0
         hooked = (history.messages[index] for index in history.hooked if index >= first)
@@ -183,22 +185,22 @@ class Recollection:
             return replace(entry, status="superseded")
         return entry
 
-    def _successor(self, old: Entry) -> list[Memo]:
+    def _successor(self, old: Entry) -> list[MemoryItem]:
         with self._tolerating_failure():
             entry = self._library.entries.in_force(self._scope, old)
             if entry and not entry.pinned and len(entry.content.text) <= rules.LARGEST_PIN // 4:
                 return [_memo(entry)]
         return []
 
-    def _noted(self, memos: list[Memo]) -> list[Memo]:
+    def _noted(self, memos: list[MemoryItem]) -> list[MemoryItem]:
         self.texts.update((memo.id, memo.text) for memo in memos)
         return list({memo.id: memo for memo in memos}.values())
 
 
-def _memo(entry: Entry, start: int = 0, end: int | None = None) -> Memo:
+def _memo(entry: Entry, start: int = 0, end: int | None = None) -> MemoryItem:
     is_whole = entry.kind == "lesson" or (start, end) in ((0, None), (0, len(entry.content.text)))
     id_ = f"{entry.kind}:{entry.id}" + ("" if is_whole else f":{start}:{end}")
-    return Memo(id_, _text(id_, entry))
+    return MemoryItem(id_, _text(id_, entry))
 
 
 def _text(memo: str, entry: Entry) -> str:

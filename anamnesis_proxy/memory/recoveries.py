@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..dialects import habits, outcomes
-from ..dialects.calls import bare_lines
-from ..dialects.message import Call, Message, Voice
+from ..core.formats import habits, outcomes
+from ..core.formats.calls import bare_lines
+from ..core.formats.message import Call, Message, Voice
+from ..core.history.history import History
 from ..store.entries import Content
-from ..tiers.history import History
 from .wording import shortened
 
 LOOKED_BACK = 40  # messages

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..attention.arrays import Floats, Ints
-from ..attention.field import FILLERS
-from ..attention.grid import TexGrid
-from ..attention.terms import NAME_FLAG, bags
+from ..core.attention.arrays import Floats, Ints
+from ..core.attention.grid import TexGrid
+from ..core.attention.scorer import FILLERS
+from ..core.attention.terms import NAME_FLAG, bags
 from ..embedding.static import StaticEmbedder
 from .index import Index, Passage
 from .rules import FILE

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..attention.arrays import Flags, Ints
-from ..attention.terms import Word, bags, query_words
+from ..core.attention.arrays import Flags, Ints
+from ..core.attention.terms import Word, bags, query_words
 from .index import Index, Passage
 from .rules import bare_key
 

@@ -6,8 +6,8 @@ Give a new wording a new kind of id.
 
 from datetime import UTC, datetime
 
+from ..core.view.template import defused
 from ..store.entries import Entry
-from ..tiers.script import defused
 from . import rules
 from .memory import Memory
 

@@ -12,13 +12,13 @@ from litellm.integrations.custom_logger import CustomLogger
 from msgspec.structs import asdict
 
 from ..caller import Caller
-from ..dialects.message import Json
-from ..dialects.request import offers_provider_tools
+from ..core.formats.message import Json
+from ..core.formats.request import offers_provider_tools
+from ..engine.report import Report
+from ..engine.rewriter import Rewriter
 from ..memory.rules import storable
-from ..report import Report
 from ..reports.prices import Usage
 from ..reports.records import Record
-from ..rewriter import Rewriter
 from ..settings import PROJECT_HEADER, Settings
 from . import order, routes
 from .identity import caller_of

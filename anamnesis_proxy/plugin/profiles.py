@@ -9,10 +9,10 @@ from typing import Any
 import litellm
 
 from .. import ollama
-from ..dialects.message import Json
+from ..core.formats.message import Json
+from ..core.policy.limits import Profile
 from ..log import Once
 from ..reports.prices import Prices, cache_seconds, listed
-from ..tiers.room import Profile
 from .calibration import Calibration
 
 FRESH_SECONDS, UNKNOWN_SECONDS = 30.0, 2.0

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from litellm import CustomLLM, ModelResponse, Usage
 
-from ..attention.grid import TexGrid
-from ..attention.terms import bags
-from ..dialects.message import Json
-from ..dialects.request import MESSAGES
+from ..core.attention.grid import TexGrid
+from ..core.attention.terms import bags
+from ..core.formats.message import Json
+from ..core.formats.request import MESSAGES
+from ..core.history.history import History
 from ..embedding.vocabulary import count_tokens
-from ..tiers.history import History
 
 
 class StandIn(CustomLLM):  # type: ignore[misc]

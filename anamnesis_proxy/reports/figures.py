@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from msgspec.structs import astuple
 
-from ..tiers.view import Choice
+from ..core.view.view import Choice
 from .records import Record, Total
 
 WIDTH, HEIGHT = 900, 220

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from ..dialects.message import Json
+from ..core.formats.message import Json
 from ..errors import UserError
 
 LARGEST_FILE = 512 << 20

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ..dialects.message import Json
+from ..core.formats.message import Json
 from ..embedding.vocabulary import litellm_folder
-from ..report import Report
+from ..engine.report import Report
 
 SURELY_CACHED = 4_096  # no provider's least cacheable prefix is longer
 _CACHE_SECONDS = (  # how long an idle prefix may stay cached; the first match holds

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from ..caller import Caller
-from ..report import Report
+from ..engine.report import Report
 from ..store.database import Database, Row, slots
 from ..store.ledger import DAY
 from .prices import Costs, Prices, Usage, costs

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..attention.terms import CODE_LIKE
-from ..dialects import habits
-from ..dialects.calls import telling_lines
-from ..dialects.message import Json, MalformedError, Message, Voice
-from ..dialects.request import Request
+from ..core.attention.terms import CODE_LIKE
+from ..core.formats import habits
+from ..core.formats.calls import telling_lines
+from ..core.formats.message import Json, MalformedError, Message, Voice
+from ..core.formats.request import Request
+from ..core.history.history import read
+from ..core.policy.limits import Profile
+from ..engine.rewriter import Rewriter
 from ..errors import UserError
 from ..memory.wording import shortened
-from ..rewriter import Rewriter
 from ..settings import Settings
-from ..tiers.history import read
-from ..tiers.room import Profile
 from .logs import Transcript
 from .prices import Prices, cache_seconds, listed
 from .records import Record

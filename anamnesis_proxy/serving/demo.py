@@ -9,7 +9,7 @@ import httpx
 from rich.console import Console
 from rich.table import Table
 
-from ..dialects.message import Json
+from ..core.formats.message import Json
 from ..errors import UserError
 from .config import STAND_IN, save, stand_in_config
 from .gateway import running

@@ -11,7 +11,7 @@ import xxhash
 from msgspec.structs import replace
 
 from ..caller import Caller
-from ..tiers.view import Cut, View
+from ..core.view.view import Cut, View
 from .database import Database, slots
 
 DAY = 86_400
@@ -20,7 +20,7 @@ _encode = msgspec.msgpack.Encoder().encode
 
 
 @dataclass(slots=True, eq=False)
-class Sent:
+class LedgerRow:
     view: View
     length: int
     sent_at: float
@@ -42,8 +42,8 @@ class Ledger:
         self._database = database
 
     def latest(
-        self, owner: str, shadow: bool, hashes: list[bytes], known: Sent | None
-    ) -> Sent | None:
+        self, owner: str, shadow: bool, hashes: list[bytes], known: LedgerRow | None
+    ) -> LedgerRow | None:
         """What was sent for the longest prefix, which may be the one that this process knows."""
         first = known.length - 1 if known else 0
         for end in range(len(hashes), first, -HASHES_PER_QUERY):
@@ -56,10 +56,12 @@ class Ledger:
                 (owner, int(shadow), *prefixes),
             )
             if rows:
-                return self._newer(owner, Sent(LOST, *rows[0]), known)
+                return self._newer(owner, LedgerRow(LOST, *rows[0]), known)
         return known
 
-    def commit(self, caller: Caller, prefix: bytes, sent: Sent, previous: Sent | None) -> bool:
+    def commit(
+        self, caller: Caller, prefix: bytes, sent: LedgerRow, previous: LedgerRow | None
+    ) -> bool:
         """False if another writer was first."""
         cut, cut_id = sent.view.cut, b""
         # A cut that stays in use is written again each day, so that it does not expire.
@@ -87,7 +89,7 @@ class Ledger:
             sent.cut_id, sent.body = cut_id, body
         return bool(won)
 
-    def _newer(self, owner: str, stored: Sent, known: Sent | None) -> Sent:
+    def _newer(self, owner: str, stored: LedgerRow, known: LedgerRow | None) -> LedgerRow:
         if known:
             ours, theirs = (known.length, known.generation), (stored.length, stored.generation)
             if ours > theirs or (ours == theirs and known.is_stored):
@@ -97,7 +99,7 @@ class Ledger:
             stored.contested = True
         return stored
 
-    def _view(self, owner: str, body: bytes, cut_id: bytes, known: Sent | None) -> View:
+    def _view(self, owner: str, body: bytes, cut_id: bytes, known: LedgerRow | None) -> View:
         try:
             view = msgspec.msgpack.decode(body, type=View)
             if not cut_id:

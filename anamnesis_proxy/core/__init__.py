@@ -1,0 +1,1 @@
+"""Fits a history into its limits. It has no clock, disk, network or gateway."""

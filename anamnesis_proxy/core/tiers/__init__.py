@@ -1,0 +1,1 @@
+"""What goes where: the turns that stay whole, the digest, and recall."""

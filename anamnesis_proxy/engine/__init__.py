@@ -1,0 +1,1 @@
+"""Takes one request through the core, with its ledger and its memory."""

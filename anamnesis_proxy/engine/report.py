@@ -1,0 +1,91 @@
+"""What was done to one request. It holds sizes and decisions, and no conversation text."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct, field
+
+from ..core.history.history import History
+from ..core.policy.limits import UNLIMITED
+from ..core.policy.planner import Decision, Previous
+from ..core.tiers.cut import CutLimits
+from ..core.view.layout import tokens_of
+from ..core.view.view import Choice, View
+
+Action = Literal["passed", "untouched", "append", "cut", "drain", "shadow"]
+
+
+class Tiers(Struct):
+    """Tokens. All but `cold` add up to what was sent."""
+
+    fixed: int = 0  # the system prompt and the tools
+    recent: int = 0  # Active: whole messages
+    excerpts: int = 0  # Active: pins, standing instructions and spans in the digest
+    warm: int = 0
+    recalled: int = 0
+    cold: int = 0
+
+
+class Report(Struct):
+    action: Action = "passed"
+    cause: str = ""  # of a cut, or of passing the request by
+    tokens_in: int = 0
+    tokens_out: int = 0  # in shadow mode, what would have been sent
+    limit: int = 0
+    window: int = 0  # the model's, if it is known
+    tiers: Tiers = field(default_factory=Tiers)
+    counted: int = 0  # what was sent, before the model's correction
+    recalled: bool = False  # this request got a note of its own
+    yielded: int = 0  # standing instructions that had no room
+    fallback: Literal["", "store", "error"] = ""
+    messages: int = 0
+    choices: Sequence[Choice] = ()  # of this request's cut or recall; other older messages are Cold
+    memos: Sequence[str] = ()  # the ids of the pins, facts and lessons that it added
+    cached: int = 0  # of tokens_out, what the provider should still have in its cache
+    cached_untouched: int = 0  # the same, had we never rewritten the conversation
+    conversation: str = ""  # branches, and conversations that open alike, share it
+    history: str = ""  # its hash
+    follows: str = ""  # the same, of the request that it continues
+    request_id: str = field(default_factory=lambda: secrets.token_hex(8))
+
+    @property
+    def is_cut(self) -> bool:
+        """In any mode: the last request is not, or would not be, a prefix of this one."""
+        return bool(self.cause) and self.action != "passed"
+
+    @property
+    def overrun(self) -> int:
+        """By how much what is never cut exceeds the limit."""
+        return max(0, self.tokens_out - self.limit) if self.limit else 0
+
+    def measure(self, view: View, history: History, frame: int, ratio: float) -> None:
+        sent, whole = tokens_of(view, history), tokens_of(View(), history)
+        self.messages, self.counted = len(history), frame + sent
+        self.tokens_in = round((frame + whole) * ratio)
+        self.tokens_out = round(self.counted * ratio)
+        recalled = sum(note.script.tokens + 1 for note in view.notes)
+        written, warm = (view.cut.digest_tokens, view.cut.warm_tokens) if view.cut else (0, 0)
+        sizes = (frame, sent - written - recalled, written - warm, warm, recalled, whole - sent)
+        self.tiers = Tiers(*(round(max(size, 0) * ratio) for size in sizes))
+
+    def explain(
+        self, decision: Decision, previous: Previous, terms: CutLimits, history: History, frame: int
+    ) -> None:
+        view, ratio = decision.view, terms.profile.ratio
+        self.cause, self.window = decision.cause, terms.profile.window or 0
+        if terms.room.limit < UNLIMITED // 8:
+            self.limit = round((frame + terms.room.limit) * ratio)
+        self.recalled = bool(view.notes) and view.notes[-1:] != previous.view.notes[-1:]
+        self.yielded = view.cut.yielded if view.cut else 0
+        new_cut = view.cut if view.cut is not previous.view.cut else None
+        self.choices = new_cut.choices if new_cut else decision.recalled
+        self.memos = [memo for memo in view.memos if memo not in previous.view.memos]
+        self.history = history.hashes[-1].hex()
+        self.follows = history.hashes[previous.length - 1].hex() if previous.length else ""
+        if previous.length and not previous.expired:
+            new = history.total(previous.length)
+            noted = view.notes[-1].script.tokens if self.recalled else 0
+            self.cached_untouched = max(0, self.tokens_in - round(new * ratio))
+            unchanged = self.tokens_out - round((new + noted) * ratio)
+            self.cached = self.tiers.fixed if self.cause else unchanged
