@@ -4,22 +4,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .core.policy.limits import Profile
+    from .core.policy.profile import Profile
+    from .core.tuning import Tuning
     from .engine.controller import AnamnesisController
     from .engine.report import Report
     from .engine.rewriter import Result, Rewriter
     from .memory.memory import Memory
     from .settings import Settings
 
-__all__ = ["AnamnesisController", "Memory", "Profile", "Report", "Result", "Rewriter", "Settings"]
+__all__ = [
+    "AnamnesisController",
+    "Memory",
+    "Profile",
+    "Report",
+    "Result",
+    "Rewriter",
+    "Settings",
+    "Tuning",
+]
 _MODULES = {
     "AnamnesisController": ".engine.controller",
     "Memory": ".memory.memory",
-    "Profile": ".core.policy.limits",
+    "Profile": ".core.policy.profile",
     "Report": ".engine.report",
     "Result": ".engine.rewriter",
     "Rewriter": ".engine.rewriter",
     "Settings": ".settings",
+    "Tuning": ".core.tuning",
 }
 
 

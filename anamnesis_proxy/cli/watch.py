@@ -68,7 +68,7 @@ def _relay(source: BufferedReader, target: BinaryIO) -> bytes:
 
 
 def _record(command: str, code: int, output: str, tracks: bool) -> None:
-    from ..core.formats.outcomes import error_lines
+    from ..core.clients.outcomes import error_lines
     from ..editors.hooks import advice_on_failure
     from ..memory.journal import opened
     from ..memory.rules import storable

@@ -42,7 +42,7 @@ def run(arguments: list[str]) -> NoReturn:
 
 
 def _reply(event: str, payload: dict[str, Any], remote: str | None) -> dict[str, Any]:
-    from ..core.formats.habits import HOOK_MARKER
+    from ..core.clients.general import HOOK_MARKER
 
     if not (kind := EVENTS.get(event.lower())):
         raise ValueError(f"{event} is not an event; the events are {', '.join(EVENTS)}")
@@ -60,7 +60,7 @@ def _reply(event: str, payload: dict[str, Any], remote: str | None) -> dict[str,
 
 
 def _moment(kind: str, payload: dict[str, Any]) -> "Moment | None":
-    from ..core.formats.outcomes import ends, has_failed
+    from ..core.clients.outcomes import ends, has_failed
 
     text = str(payload.get("prompt") or "")[:LONGEST_TEXT]
     if kind in ("tool", "failure"):

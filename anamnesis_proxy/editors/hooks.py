@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ..core.formats import outcomes
+from ..core.clients import outcomes
 from ..core.view.template import defused
 from ..embedding.static import StaticEmbedder, if_at_hand
 from ..memory import relevance, wording

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.attention.arrays import Floats
-from ..core.attention.scorer import ACTIVE, WARM, Scorer, Weights, unit
+from ..core.attention.scorer import ACTIVE, WARM, Scorer, Signals, unit
 from ..core.attention.terms import Bags
+from ..core.tuning import Tuning
 from ..embedding.vocabulary import count_tokens
 
 Status = Literal["active", "deprecated", "cancelled"]
@@ -43,10 +44,8 @@ class AnamnesisController:
         self.dim = dim
         self.blocks: dict[str, Block] = {}
         # A block is Active when it is added, and its neighbours have nothing to do with it.
-        weights = Weights(
-            decay_rate=decay_rate, fade=FADE, words=2.5, meaning=2.5, neighbours=0, backdrop=np.inf
-        )
-        self._attention = Scorer(dim, weights)
+        tuning = Tuning(decay_rate=decay_rate, words=2.5, meaning=2.5, neighbours=0, backdrop=1)
+        self._scorer = Scorer(dim, tuning)
         self._turn = 0
 
     def add_block(
@@ -68,7 +67,7 @@ class AnamnesisController:
 
     def intensities(self) -> dict[str, float]:
         live = {name: block for name, block in self.blocks.items() if block.status == "active"}
-        scores = self._attention.intensity() if live else np.empty(0)
+        scores = self._scorer.intensity() if live else np.empty(0)
         return {name: 1.0 if b.pinned else float(scores[b.span]) for name, b in live.items()}
 
     def assemble_prompt_context(self, max_tokens: int = 2_000) -> str:
@@ -98,8 +97,8 @@ class AnamnesisController:
             raise ValueError(
                 f"A vector must be {self.dim} finite numbers; its shape is {values.shape}."
             )
-        self._attention.add([text], self._turn, [1.0], [salience], [0], _Given(self.dim, values))
-        return len(self._attention) - 1
+        self._scorer.add([Signals(text, self._turn, 1.0, salience, FADE)], _Given(self.dim, values))
+        return len(self._scorer) - 1
 
 
 def _stub(content: str) -> str:

@@ -7,9 +7,9 @@ from typing import Literal
 from msgspec import Struct, field
 
 from ..core.history.history import History
-from ..core.policy.limits import UNLIMITED
-from ..core.policy.planner import Decision, Previous
-from ..core.tiers.cut import CutLimits
+from ..core.policy.planner import NO_VIEW, Decision, Planner
+from ..core.policy.timing import Size
+from ..core.tiers.account import UNLIMITED
 from ..core.view.layout import tokens_of
 from ..core.view.view import Choice, View
 
@@ -42,8 +42,9 @@ class Report(Struct):
     messages: int = 0
     choices: Sequence[Choice] = ()  # of this request's cut or recall; other older messages are Cold
     memos: Sequence[str] = ()  # the ids of the pins, facts and lessons that it added
-    cached: int = 0  # of tokens_out, what the provider should still have in its cache
+    cached: int = 0  # of tokens_out, the start that an earlier request had too
     cached_untouched: int = 0  # the same, had we never rewritten the conversation
+    expired: bool = False  # that was too long ago for the provider to have it still
     conversation: str = ""  # branches, and conversations that open alike, share it
     history: str = ""  # its hash
     follows: str = ""  # the same, of the request that it continues
@@ -60,32 +61,30 @@ class Report(Struct):
         return max(0, self.tokens_out - self.limit) if self.limit else 0
 
     def measure(self, view: View, history: History, frame: int, ratio: float) -> None:
-        sent, whole = tokens_of(view, history), tokens_of(View(), history)
+        sent, whole = tokens_of(view, history), tokens_of(NO_VIEW, history)
         self.messages, self.counted = len(history), frame + sent
         self.tokens_in = round((frame + whole) * ratio)
         self.tokens_out = round(self.counted * ratio)
-        recalled = sum(note.script.tokens + 1 for note in view.notes)
+        recalled = sum(note.template.tokens + 1 for note in view.notes)
         written, warm = (view.cut.digest_tokens, view.cut.warm_tokens) if view.cut else (0, 0)
         sizes = (frame, sent - written - recalled, written - warm, warm, recalled, whole - sent)
         self.tiers = Tiers(*(round(max(size, 0) * ratio) for size in sizes))
 
-    def explain(
-        self, decision: Decision, previous: Previous, terms: CutLimits, history: History, frame: int
-    ) -> None:
-        view, ratio = decision.view, terms.profile.ratio
-        self.cause, self.window = decision.cause, terms.profile.window or 0
-        if terms.room.limit < UNLIMITED // 8:
-            self.limit = round((frame + terms.room.limit) * ratio)
+    def explain(self, decision: Decision, planner: Planner, sent: Size, untouched: Size) -> None:
+        view, previous, meter = decision.view, planner.previous, planner.meter
+        history, frame, ratio = planner.history, meter.frame, meter.profile.ratio
+        self.measure(view, history, frame, ratio)
+        self.cause, self.window = decision.cause, meter.profile.window or 0
+        if (limit := planner.limits.room.limit) < UNLIMITED // 8:
+            self.limit = round((frame + limit) * ratio)
         self.recalled = bool(view.notes) and view.notes[-1:] != previous.view.notes[-1:]
         self.yielded = view.cut.yielded if view.cut else 0
-        new_cut = view.cut if view.cut is not previous.view.cut else None
-        self.choices = new_cut.choices if new_cut else decision.recalled
-        self.memos = [memo for memo in view.memos if memo not in previous.view.memos]
+        is_new = view.cut is not previous.view.cut or previous.displaced
+        self.choices = [*(view.cut.choices if view.cut and is_new else ()), *decision.recalled]
+        self.memos = [item for item in view.items if item not in previous.view.items]
         self.history = history.hashes[-1].hex()
         self.follows = history.hashes[previous.length - 1].hex() if previous.length else ""
-        if previous.length and not previous.expired:
-            new = history.total(previous.length)
-            noted = view.notes[-1].script.tokens if self.recalled else 0
-            self.cached_untouched = max(0, self.tokens_in - round(new * ratio))
-            unchanged = self.tokens_out - round((new + noted) * ratio)
-            self.cached = self.tiers.fixed if self.cause else unchanged
+        if previous.length:
+            self.cached = round((frame + sent.shared) * ratio)
+            self.cached_untouched = round((frame + untouched.shared) * ratio)
+            self.expired = not meter.is_warm

@@ -7,13 +7,18 @@ from functools import partial
 from typing import NamedTuple
 
 from ..caller import Caller
-from ..core.attention.scorer import Weights
 from ..core.formats.message import Json, MalformedError
 from ..core.formats.request import Request
-from ..core.policy.limits import UNLIMITED, Profile, room_for
-from ..core.policy.planner import Previous
-from ..core.tiers.cut import CutLimits
+from ..core.policy.lifetime import asked_seconds
+from ..core.policy.planner import NO_VIEW, Decision, Planner
+from ..core.policy.profile import Profile
+from ..core.policy.room import room_for
+from ..core.policy.timing import Meter
+from ..core.tiers.account import UNLIMITED
+from ..core.tiers.limits import CutLimits
+from ..core.tuning import Tuning
 from ..core.view.layout import lay_out, tokens_of
+from ..core.view.marks import opening_mark
 from ..core.view.view import MemoryItem, View
 from ..embedding.loader import loader
 from ..embedding.static import StaticEmbedder
@@ -28,12 +33,14 @@ from ..store.breaker import Breaker
 from ..store.chores import Chores
 from ..store.database import StoreError
 from ..store.entries import Scope
-from ..store.ledger import Ledger, LedgerRow
+from ..store.ledger import Ledger
 from ..store.opening import open_store
+from .continuity import Continuity
 from .conversations import Conversation, Conversations
 from .report import Report
 
 COMMIT_ATTEMPTS = 3
+MOST_UNSETTLED = 12  # a request that parts from another further back is a branch
 
 
 class Result(NamedTuple):
@@ -59,12 +66,12 @@ class Job:
 class Rewriter:
     """Safe to share between threads."""
 
-    def __init__(self, settings: Settings | None = None, weights: Weights | None = None) -> None:
-        self.settings = settings or Settings()
+    def __init__(self, settings: Settings | None = None, tuning: Tuning | None = None) -> None:
+        self.settings, self.tuning = settings or Settings(), tuning or Tuning()
         self.once = Once()
         self.policies = Policies(self.settings, self.once)
         self._loader = loader(self.settings.embedder)
-        self._conversations = Conversations(weights or Weights())
+        self._conversations = Conversations(self.tuning)
         self._database = Breaker(open_store(self.settings, for_requests=True), self.once)
         self._ledger = Ledger(self._database)
         self._recollections = Recollections(Library(self.settings, self._database), self.once)
@@ -110,68 +117,100 @@ class Rewriter:
     def _run(self, job: Job) -> Result:
         mode, report, conversation = job.policy.mode, job.report, job.conversation
         history, frame = conversation.history, conversation.frame_tokens
-        conversation.planner.use(self._loader.embedder)
-        last = self._latest(job, shadow=False)
+        conversation.use(self._loader.embedder)
+        live = self._continuity(job, shadow=False)
         # With the store down we cannot tell a rewritten conversation, so the window still holds.
-        drains = mode != "on" and bool(last.view.alters if last else report.fallback)
+        was_altered = live.last.view.alters if live.last else live.store_failed
+        drains = mode != "on" and (was_altered or live.is_from_old_release())
         if mode == "on" or drains:
-            view, body = self._advance(job, last, shadow=False, drains=drains)
+            view, body = self._advance(job, live, drains)
             if view.alters or report.cause:
                 report.action = "drain" if drains else "cut" if report.cause else "append"
                 return Result(body, report)
         elif mode == "shadow":
-            self._advance(job, self._latest(job, shadow=True), shadow=True, drains=False)
+            self._advance(job, self._continuity(job, shadow=True), drains=False)
         else:
-            report.measure(View(), history, frame, job.profile.ratio)
+            report.measure(NO_VIEW, history, frame, job.profile.ratio)
         report.action = "shadow" if mode == "shadow" else "untouched"
-        report.counted = frame + tokens_of(View(), history)
+        report.counted = frame + tokens_of(NO_VIEW, history)
         return Result(job.request.body, report)
 
-    def _advance(
-        self, job: Job, last: LedgerRow | None, shadow: bool, drains: bool
-    ) -> tuple[View, Json]:
+    def _continuity(self, job: Job, shadow: bool) -> Continuity:
+        conversation, profile = job.conversation, job.profile
+        # All that thinking depends on, beside the view.
+        frame = conversation.frame_hash + bytes([profile.binds_thinking])
+        lifetime = max(profile.cache_seconds, asked_seconds(job.request.body, conversation.marks()))
+        return Continuity(self._ledger, conversation, job.caller, shadow, frame, job.now, lifetime)
+
+    def _advance(self, job: Job, continuity: Continuity, drains: bool) -> tuple[View, Json]:
         """Plan the next view, and record it. If another worker was first, follow that one."""
-        conversation, history = job.conversation, job.conversation.history
+        report = job.report
         for _ in range(COMMIT_ATTEMPTS):
-            memory = self._recollection(job, last)
-            terms, memos = self._terms(job, memory.pins, drains), memory.texts
-            previous = _previous(job, last, memory)
-            offer = None if drains else partial(memory.offer, usual_room=terms.room.usual)
-            try:
-                decision = conversation.planner.plan(previous, terms, offer)
-                laid_out = lay_out(decision.view, history, job.request.history, memos)
-            except Exception as error:
-                self.once.failure(error, "the request kept its last view, or its recent turns")
-                job.report.fallback = "error"
-                decision = conversation.planner.fall_back(previous, terms)
-                laid_out = lay_out(decision.view, history, job.request.history, memos)
-            if self._commit(job, decision.view, last, shadow):
+            memory = self._recollection(job, continuity.last.view if continuity.last else NO_VIEW)
+            planner = self._planner(job, continuity, memory, drains)
+            decision, messages = self._decide(job, planner, memory)
+            sent, untouched = planner.size(decision.view), planner.untouched
+            margin = planner.meter.margin(untouched, sent, self.tuning)
+            if row := continuity.commit(decision, margin, report.request_id):
+                report.conversation = row.conversation
                 break
-            last = self._latest(job, shadow)
-        job.report.measure(decision.view, history, conversation.frame_tokens, job.profile.ratio)
-        job.report.explain(decision, previous, terms, history, conversation.frame_tokens)
-        if job.policy.capture and not (shadow or drains):
+        if continuity.store_failed:
+            report.fallback = report.fallback or "store"
+        report.explain(decision, planner, sent, untouched)
+        if job.policy.capture and job.policy.mode == "on":
             try:
-                capture(self.chores, job.scope, history, previous.length)
+                capture(self.chores, job.scope, planner.history, planner.previous.length)
             except Exception as error:
                 self.once.failure(error, "no lesson was captured from the request")
-        return decision.view, job.request.with_history(laid_out)
+        return decision.view, job.request.with_history(messages)
 
-    def _recollection(self, job: Job, last: LedgerRow | None) -> Recollection:
-        embedder = self._loader.embedder
-        return Recollection(
-            self._recollections,
-            job.scope,
-            job.policy,
-            job.conversation.history,
-            last.view if last else View(),
-            embedder if isinstance(embedder, StaticEmbedder) else None,
+    def _decide(
+        self, job: Job, planner: Planner, memory: Recollection
+    ) -> tuple[Decision, list[Json]]:
+        try:
+            decision = planner.plan()
+            return decision, _laid_out(job, decision.view, memory)
+        except Exception as error:
+            self.once.failure(error, "the request kept its last view, or its recent turns")
+            job.report.fallback = "error"
+            job.conversation.drop_index()
+            decision = planner.fall_back()
+            return decision, _laid_out(job, decision.view, memory)
+
+    def _recollection(self, job: Job, last: View) -> Recollection:
+        embedder, history = self._loader.embedder, job.conversation.history
+        static = embedder if isinstance(embedder, StaticEmbedder) else None
+        return Recollection(self._recollections, job.scope, job.policy, history, last, static)
+
+    def _planner(
+        self, job: Job, continuity: Continuity, memory: Recollection, drains: bool
+    ) -> Planner:
+        conversation, history = job.conversation, job.conversation.history
+        previous = continuity.previous(has_memory=not memory.is_empty)
+        # An opening that is sent again is most often a new conversation, so it gets today's memory.
+        is_repeat = (
+            previous.is_request and previous.length == len(history) and not history.unanswered()
         )
+        is_withdrawn = any(item not in memory.texts for item in previous.view.items)
+        if is_withdrawn or (is_repeat and memory.outdates_view()):
+            previous = replace(previous, withdrawn=True)
+        tail = continuity.continued.tail if continuity.continued else 0
+        limits = self._limits(job, memory.pins, drains, tail if tail <= MOST_UNSETTLED else 0)
+        can_extend = not job.profile.needs_marks or conversation.has_spare_mark()
+        meter = Meter(
+            job.profile,
+            conversation.frame_tokens,
+            continuity.is_warm,
+            can_extend,
+            continuity.balance,
+        )
+        offer = None if drains else partial(memory.offer, usual_room=limits.room.usual)
+        return Planner(conversation.archive, previous, limits, meter, offer)
 
-    def _terms(self, job: Job, pins: list[MemoryItem], drains: bool) -> CutLimits:
+    def _limits(self, job: Job, pins: list[MemoryItem], drains: bool, unsettled: int) -> CutLimits:
         policy, profile, frame = job.policy, job.profile, job.conversation.frame_tokens
         budget = UNLIMITED if drains else policy.budget
-        room = room_for(job.conversation.history, frame, budget, profile, job.request.reply_limit)
+        room = room_for(frame, budget, profile, job.request.reply_limit, self.tuning)
         if room.cramped:
             self.once.warn(
                 ("cramped", profile.model, profile.window),
@@ -180,71 +219,15 @@ class Rewriter:
                 " Ollama), give the client fewer tools, or lower its max_tokens.",
                 *(profile.model, profile.window, frame * profile.ratio, room.reply, room.limit),
             )
-        return CutLimits(room, profile, job.request.thinking_leads, pins, policy.protected_tools)
-
-    def _latest(self, job: Job, shadow: bool) -> LedgerRow | None:
-        known, hashes = job.conversation.latest(shadow), job.conversation.history.hashes
-        try:
-            return self._ledger.latest(job.caller.owner, shadow, hashes, known)
-        except StoreError:
-            job.report.fallback = "store"
-            return known
-
-    def _commit(self, job: Job, view: View, last: LedgerRow | None, shadow: bool) -> bool:
-        sent, prefix = _to_record(job, view, last, shadow), job.conversation.history.hashes[-1]
-        job.report.conversation = sent.conversation
-        try:
-            won = sent.is_stored or self._ledger.commit(job.caller, prefix, sent, last)
-        except StoreError:
-            job.report.fallback, won = "store", True
-        if won:
-            job.conversation.remember(sent)
-        return won
+        thinking = profile.binds_thinking, job.request.thinking_leads
+        return CutLimits(room, *thinking, pins, policy.protected_tools, unsettled)
 
 
-def _to_record(job: Job, view: View, last: LedgerRow | None, shadow: bool) -> LedgerRow:
-    """A retry is the last record again, or if its view differs, that record's next generation."""
-    continues = last is not None and not _is_stale_opening(job, last)
-    conversation = last.conversation if last and continues else job.report.request_id
-    sent = LedgerRow(
-        view, len(job.conversation.history), job.now, _frame(job), shadow, conversation
-    )
-    if not last or last.length != sent.length:
-        return sent
-    if continues and (last.view, last.frame) == (view, sent.frame):
-        return last
-    contested = continues and (last.contested or last.view != view)
-    return replace(sent, generation=last.generation + 1, contested=contested)
-
-
-def _previous(job: Job, last: LedgerRow | None, memory: Recollection) -> Previous:
-    if last is None or _is_stale_opening(job, last):
-        # Unable to look, we cannot rule out that another worker has added memory to it.
-        return Previous(certain=memory.is_empty or not job.report.fallback)
-    history = job.conversation.history
-    is_retry = last.length == len(history)
-    reframed = last.view.alters and last.frame != _frame(job)
-    # An opening that is sent again is most often a new conversation, so it gets today's memory.
-    is_outdated = is_retry and not history.unanswered() and memory.outdates_view()
-    return Previous(
-        last.view,
-        last.length,
-        certain=not reframed and (is_retry or not last.contested),
-        expired=_has_expired(job, last),
-        withdrawn=is_outdated or any(memo not in memory.texts for memo in last.view.memos),
-    )
-
-
-def _frame(job: Job) -> bytes:
-    """All that thinking depends on, beside the view."""
-    return job.conversation.frame_hash + bytes([job.profile.binds_thinking])
-
-
-def _has_expired(job: Job, last: LedgerRow) -> bool:
-    idle = job.now - last.sent_at
-    return idle > job.profile.cache_seconds and idle > job.request.marked_seconds()
-
-
-def _is_stale_opening(job: Job, last: LedgerRow) -> bool:
-    """Many conversations open alike, so an old view of an opening alone is another's."""
-    return _has_expired(job, last) and not job.conversation.history.unanswered()
+def _laid_out(job: Job, view: View, memory: Recollection) -> list[Json]:
+    conversation, mark = job.conversation, None
+    if view.cut and not job.profile.stores_marked:
+        frame_marks = len(conversation.frame_marks)
+        mark = opening_mark(
+            view.cut, conversation.history, frame_marks, conversation.automatic_mark
+        )
+    return lay_out(view, conversation.history, job.request.history, memory.texts, mark)

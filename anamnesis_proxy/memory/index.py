@@ -9,10 +9,10 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ..core.attention import spans
 from ..core.attention.arrays import Flags, Ints
 from ..core.attention.grid import TexGrid
 from ..core.attention.terms import bags
+from ..core.history import spans
 from ..store.database import StoreError
 from ..store.entries import Entries, Entry, Kind, Mark, Scope
 from ..store.sqlite import SQLite

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from ..core.formats import outcomes
-from ..core.formats.message import Voice, digest
+from ..core.clients import outcomes
+from ..core.clients.client import Voice
+from ..core.formats.message import hashed
 from ..core.history.history import History
 from ..core.view.template import defused
 from ..core.view.view import MemoryItem, View
@@ -86,12 +87,12 @@ class Recollection:
         self._tolerating_failure = shared.tolerating_failure
         self._known = shared.known(scope)
         self.pins = [
-            MemoryItem(f"pin:{digest(p).hex()}", f"- {defused(p)}\n", True) for p in policy.pins
+            MemoryItem(f"pin:{hashed(p).hex()}", f"- {defused(p)}\n", True) for p in policy.pins
         ]
         if policy.facts:
             self.pins += (_memo(entry)._replace(pinned=True) for entry in self._known.pins)
         self.texts = {pin.id: pin.text for pin in self.pins}
-        for memo in last.memos:
+        for memo in last.items:
             if memo not in self.texts and (entry := self._entry(memo)):
                 self.texts[memo] = _text(memo, entry)
 
@@ -100,7 +101,7 @@ class Recollection:
         return not self._known.mark.revision
 
     def outdates_view(self) -> bool:
-        return bool(self._missing_pins(self._last.memos) or self._updates())
+        return bool(self._missing_pins(self._last.items) or self._updates())
 
     def _missing_pins(self, given: Sequence[str]) -> list[MemoryItem]:
         return [pin for pin in self.pins if pin.id not in given and not self._came_by_hook(pin)]
@@ -108,10 +109,10 @@ class Recollection:
     def _updates(self) -> list[MemoryItem]:
         """Tells of each cited entry that has been retired or replaced since."""
         memos = []
-        for memo in self._last.memos:
+        for memo in self._last.items:
             entry = self._entry(memo) if memo.startswith(("fact:", "lesson:")) else None
             if entry and entry.status != "active":
-                if any(other.endswith(f"-of:{entry.id}") for other in self._last.memos):
+                if any(other.endswith(f"-of:{entry.id}") for other in self._last.items):
                     continue
                 notice = f"{entry.status}-of:{entry.id}"
                 memos.append(MemoryItem(notice, _text(notice, entry), urgent=True))
@@ -151,16 +152,14 @@ class Recollection:
 
     def _came_by_hook(self, memo: MemoryItem) -> bool:
         """Whether an editor hook has put it into a message that is still sent whole."""
-        history, first = self._history, self._last.cut.length if self._last.cut else 0
+        history, first = self._history, self._last.cut.start if self._last.cut else 0
         hooked = (history.messages[index] for index in history.hooked if index >= first)
         return any(memo.text.strip() in part.text for message in hooked for part in message.parts)
 
     def _matches(self) -> Iterator[Match]:
         history = self._history
-        parts = [part for m in history.messages[history.unanswered() :] for part in m.parts]
-        asked = "\n".join(part.text for part in parts if part.voice is Voice.PERSON)
-        outputs = (part.text for part in parts if part.voice is Voice.OUTPUT)
-        failures = filter(outcomes.has_failed, outputs)
+        asked = "\n".join(history.said(history.unanswered(), Voice.PERSON))
+        failures = filter(outcomes.has_failed, history.outputs(history.unanswered()))
         errors = [line for output in failures for line in outcomes.error_lines(output)]
         for index in self._library.indexes(self._scope, self._policy) if asked or errors else ():
             yield from relevance.for_words(index, asked, self._embedder)

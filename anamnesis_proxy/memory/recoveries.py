@@ -6,22 +6,22 @@ kept are failures of the surroundings, which the next session would meet again.
 
 import re
 from collections.abc import Iterator
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-from ..core.formats import habits, outcomes
-from ..core.formats.calls import bare_lines
-from ..core.formats.message import Call, Message, Voice
+from ..core.clients import outcomes
+from ..core.clients.actions import Action, Edit, bare_lines
+from ..core.clients.client import Outcome, Purpose
+from ..core.clients.shell import essence
 from ..core.history.history import History
+from ..core.tiers.record import results
 from ..store.entries import Content
 from .wording import shortened
 
 LOOKED_BACK = 40  # messages
 NEAR_RUNS = 3  # a changed command counts as the same one only this soon after
 MOST_STEPS, COMMAND_CHARS, LONGEST_ERROR = 4, 200, 400
-_NOISE = re.compile(r"^\s*cd \S+ *&& *| *2>&1| *\| *(?:head|tail|grep)\b.*")
-_LOOKS_ONLY = re.compile(
-    r"(?:cat|sed -n|nl|head|tail|ls|find|rg|grep|wc|git (?:diff|show|log|status|grep))\b"
-)
+_OPTION = re.compile(r"[a-z]+(?:_[a-z]+)+")  # an argument's value, such as require_escalated
 _SURROUNDINGS = re.compile(
     r"(?i)command not found|not permitted|permission denied|no module named|not installed"
     r"|cannot find (?:module|package)|cannot import name|unknown (?:flag|option|command)|usage:"
@@ -38,9 +38,11 @@ _PLACE = re.compile(
 
 class Run(NamedTuple):
     at: int  # the message with its output
-    call: Call
+    maker: int
+    action: Action
     command: str
     output: str
+    outcome: Outcome
 
 
 class Recovery(NamedTuple):
@@ -51,11 +53,11 @@ class Recovery(NamedTuple):
 def recoveries(history: History, first: int) -> Iterator[Recovery]:
     """Those that end in a message from `first` on."""
     for passed in _runs(history, range(first, len(history))):
-        if _LOOKS_ONLY.match(passed.command) or not outcomes.has_passed(passed.output):
+        if passed.action.purpose is Purpose.LOOK or passed.outcome != "done":
             continue
         earlier = list(_runs(history, range(max(passed.at - LOOKED_BACK, 0), passed.at)))
         attempts = (run for age, run in enumerate(reversed(earlier)) if _is_same(run, passed, age))
-        if (failed := next(attempts, None)) and outcomes.has_failed(failed.output):
+        if (failed := next(attempts, None)) and failed.outcome == "failed":
             lines = outcomes.ends(failed.output).splitlines()
             short = (line.strip() for line in lines if len(line) < LONGEST_ERROR)
             errors = list(filter(_SURROUNDINGS.search, short))
@@ -65,14 +67,12 @@ def recoveries(history: History, first: int) -> Iterator[Recovery]:
 
 def _runs(history: History, messages: range) -> Iterator[Run]:
     for index in messages:
-        for part in history.messages[index].parts:
-            found = history.caller(index, part) if part.voice is Voice.OUTPUT else None
-            if found and found[1].command:
-                yield Run(index, found[1], _bare_command(found[1]), part.text)
-
-
-def _bare_command(call: Call) -> str:
-    return _NOISE.sub("", call.command[:1_000]).strip()
+        for result, outputs in results(history, index):
+            if (found := history.caller(index, result.id)) and found[1].command:
+                maker, action = found
+                output = "\n".join(history.messages[index].parts[o.part].text for o in outputs)
+                outcome, _ = history.reader.ending(action, output, result.is_error)
+                yield Run(index, maker, action, essence(action.command), output, outcome)
 
 
 def _is_same(failed: Run, passed: Run, runs_between: int) -> bool:
@@ -85,13 +85,14 @@ def _is_same(failed: Run, passed: Run, runs_between: int) -> bool:
 def _steps(history: History, failed: Run, passed: Run) -> list[str]:
     """What was done between the two. Without any, the failure was a fluke."""
     steps = []
-    for message in history.messages[failed.at + 1 : passed.at]:
-        for call in message.calls:
-            command = _bare_command(call)
-            is_step = command not in ("", failed.command, passed.command)
-            if call.changes and not command:
-                steps.append(f"edit {call.file}: {shortened(_added(message, call), COMMAND_CHARS)}")
-            elif is_step and not _LOOKS_ONLY.match(command):
+    for index in range(failed.at + 1, passed.at):
+        for action in history.actions(index).values():
+            command = essence(action.command)
+            if not command:
+                steps += (_edit_step(history, index, edit) for edit in action.edits)
+            elif (
+                command not in (failed.command, passed.command) and action.purpose in outcomes.RUNS
+            ):
                 steps.append(f"run `{shortened(command, COMMAND_CHARS)}`")
     steps = list(dict.fromkeys(steps))[:MOST_STEPS]
     if failed.command != passed.command:
@@ -101,24 +102,23 @@ def _steps(history: History, failed: Run, passed: Run) -> list[str]:
     return steps
 
 
-def _added(message: Message, edit: Call) -> str:
-    """The lines that an edit brought, or else what it took away."""
-    parts = [part for part in message.parts if part.call is edit]
-    lines = [line for part in parts if part.quotable for line in part.text.splitlines()]
-    old = {line for part in parts if not part.quotable for line in bare_lines(part.text)}
+def _edit_step(history: History, index: int, edit: Edit) -> str:
+    """Names the file, and the lines that the edit brought, or else what it took away."""
+    lines = history.text(index, edit.written).splitlines() if edit.written else []
+    old = bare_lines(history.text(index, edit.replaced)) if edit.replaced else []
     is_patch = any(line.startswith("@@") for line in lines)
     added = [line[1:] for line in lines if line[:1] == "+"] if is_patch else lines
     new = " ".join(line for line in added if line.strip() not in old)
-    return new or f"remove {min(edit.removed, default='')}"
+    change = shortened(new or f"remove {min(edit.removed, default='')}", COMMAND_CHARS)
+    return f"edit {PureWindowsPath(history.text(index, edit.path)).name}: {change}"
 
 
 def _new_options(history: History, failed: Run, passed: Run) -> str:
     """Such as a request to leave the sandbox."""
 
     def options(run: Run) -> set[str]:
-        messages = history.messages[max(run.at - LOOKED_BACK, 0) : run.at]
-        arguments = (part.text for m in messages for part in m.parts if part.call is run.call)
-        return set(filter(habits.OPTION.fullmatch, arguments))
+        parts = history.messages[run.maker].parts
+        return set(filter(_OPTION.fullmatch, (parts[n].text for n in run.action.arguments)))
 
     return ", ".join(sorted(options(passed) - options(failed)))
 

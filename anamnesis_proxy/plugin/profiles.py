@@ -10,7 +10,7 @@ import litellm
 
 from .. import ollama
 from ..core.formats.message import Json
-from ..core.policy.limits import Profile
+from ..core.policy.profile import Profile
 from ..log import Once
 from ..reports.prices import Prices, cache_seconds, listed
 from .calibration import Calibration
@@ -39,7 +39,9 @@ class Model:
     def profile(self, body: Json) -> Profile:
         takes_context = any(name.startswith("ollama") for name in self.real_names)
         window = (takes_context and _num_ctx(body)) or self.window or self._window_once_loaded()
-        return Profile(self.name, window, self.calibration.ratio, cache_seconds(self.name))
+        return Profile(
+            self.name, window, cache_seconds=cache_seconds(self.name), ratio=self.calibration.ratio
+        )
 
     def refresh(self, deployments: list[Json]) -> None:
         self.real_names = tuple(d["litellm_params"]["model"] for d in deployments)

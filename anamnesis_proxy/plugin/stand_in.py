@@ -8,6 +8,7 @@ from litellm import CustomLLM, ModelResponse, Usage
 
 from ..core.attention.grid import TexGrid
 from ..core.attention.terms import bags
+from ..core.clients.reader import reader_for
 from ..core.formats.message import Json
 from ..core.formats.request import MESSAGES
 from ..core.history.history import History
@@ -28,7 +29,7 @@ class StandIn(CustomLLM):  # type: ignore[misc]
 
 
 def _describe(messages: list[Json]) -> tuple[str, dict[str, int]]:
-    history = History(MESSAGES, count_tokens)
+    history = History(MESSAGES, reader_for(""), count_tokens)
     history.follow(messages, 0)
     text = f"Stand-in model: I received {len(history)} messages, {history.total():,} tokens."
     texts = ["\n".join(part.text for part in message.parts) for message in history.messages]

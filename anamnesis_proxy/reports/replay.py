@@ -7,12 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..core.attention.terms import CODE_LIKE
-from ..core.formats import habits
-from ..core.formats.calls import telling_lines
-from ..core.formats.message import Json, MalformedError, Message, Voice
+from ..core.clients.actions import telling_lines
+from ..core.clients.reader import reader_for
+from ..core.formats.message import Argument, Json, MalformedError, Text, ToolCall
 from ..core.formats.request import Request
-from ..core.history.history import read
-from ..core.policy.limits import Profile
+from ..core.history.history import History, read
+from ..core.history.spans import LINE_NUMBER
+from ..core.policy.profile import Profile
 from ..engine.rewriter import Rewriter
 from ..errors import UserError
 from ..memory.wording import shortened
@@ -89,15 +90,16 @@ class Run:
 def prepare(transcript: Transcript, model: str | None) -> Conversation:
     try:
         request = Request.read(transcript.body(len(transcript.items)))
-        messages = [read(request.dialect, raw) for raw in request.history]
+        history = History(request.format, reader_for(next(request.frame_texts(), "")), len)
+        history.follow(request.history, 0)
     except (MalformedError, RecursionError) as error:
         raise UserError(f"{transcript.name}: {error}.") from None
     model = model or str(transcript.frame.get("model") or "")
     is_priced = bool(listed(model).get("input_cost_per_token"))
-    calls = list(_calls(messages, len(request.preamble)))
+    calls = list(_calls(history, len(request.preamble)))
     if not calls:
         raise UserError(f"{transcript.name}: it holds no request.")
-    labels = list(map(_label, messages))
+    labels = [_label(history, index) for index in range(len(history))]
     return Conversation(transcript, model if is_priced else ASSUMED_MODEL, is_priced, calls, labels)
 
 
@@ -132,7 +134,8 @@ def recommended(runs: list[Run]) -> Run | None:
     return best or min(worthwhile, key=lambda run: run.miss_rate, default=None)
 
 
-def _calls(messages: list[Message], offset: int) -> Iterator[Call]:
+def _calls(history: History, offset: int) -> Iterator[Call]:
+    messages = history.messages
     names: set[str] = set()
     lines: set[str] = set()
     borrowed: set[str] = set()
@@ -144,25 +147,26 @@ def _calls(messages: list[Message], offset: int) -> Iterator[Call]:
             names, lines = set(), set()
             if message.role == "assistant" and index:
                 yield Call(offset + index, borrowed := set())
-        for part in message.parts:
+        for part in (part for part in message.parts if isinstance(part, Text | Argument)):
             found = {name for name in _NAME.findall(part.text) if CODE_LIKE.search(name)}
-            if part.voice is Voice.ARGUMENT and part.call:
-                borrowed |= (found & known_names) | (part.call.removed & known_lines)
+            if isinstance(part, Argument):
+                borrowed |= found & known_names
             names |= found
-            lines.update(telling_lines(habits.LINE_NUMBER.sub("", part.text)))
+            lines.update(telling_lines(LINE_NUMBER.sub("", part.text)))
+        for action in history.actions(index).values():
+            borrowed.update(*(edit.removed & known_lines for edit in action.edits))
     if messages[-1].role != "assistant":
         yield Call(offset + len(messages), set())
 
 
 def _text_of(body: Json) -> str:
     request = Request.read(body)
-    messages = (read(request.dialect, raw) for raw in request.history)
+    messages = (read(request.format, raw) for raw in request.history)
     return "\n".join([*request.frame_texts(), *(part.text for m in messages for part in m.parts)])
 
 
-def _label(message: Message) -> str:
-    said = " ".join(f"{call.name} {call.subject}" for call in message.calls)
-    said = said or " ".join(
-        part.text[:300] for part in message.parts[:2] if part.voice is not Voice.REMINDER
-    )
+def _label(history: History, index: int) -> str:
+    message = history.messages[index]
+    calls = [part.text[:300] for part in message.parts if isinstance(part, ToolCall)]
+    said = " ".join(calls or [part.text[:300] for part in message.parts[:3]])
     return shortened(f"{message.role}: {said}", LABEL_CHARS).encode(errors="replace").decode()

@@ -5,7 +5,7 @@ from .database import Database, Row
 from .ledger import DAY
 
 ROWS_PER_DELETE = 2_000  # requests wait for the same lock
-PERSONAL_TABLES = ("views", "cuts", "requests")
+PERSONAL_TABLES = ("prefixes", "views", "cuts", "requests")
 EXPIRING_TABLES = (*PERSONAL_TABLES, "captures")
 
 

@@ -91,6 +91,32 @@ MIGRATIONS = [
     )
     """,
     "ALTER TABLE entries ADD COLUMN by_file INTEGER NOT NULL DEFAULT 0",
+    # The rows of `views` now only say that a request was altered, until they expire.
+    """
+    CREATE TABLE prefixes (
+        owner TEXT NOT NULL,
+        prefix BYTEA NOT NULL,
+        shadow INTEGER NOT NULL,
+        generation INTEGER NOT NULL,
+        length INTEGER NOT NULL,
+        tail INTEGER NOT NULL,
+        sent_at DOUBLE PRECISION NOT NULL,
+        frame BYTEA NOT NULL,
+        contested INTEGER NOT NULL,
+        cut_id BYTEA NOT NULL,
+        body BYTEA NOT NULL,
+        user_id TEXT NOT NULL,
+        key_id TEXT NOT NULL,
+        conversation TEXT NOT NULL,
+        lineage BYTEA NOT NULL,
+        rent DOUBLE PRECISION NOT NULL,
+        margin DOUBLE PRECISION NOT NULL,
+        PRIMARY KEY (owner, prefix, shadow, generation)
+    );
+    CREATE INDEX prefixes_by_time ON prefixes (sent_at);
+    CREATE INDEX prefixes_by_lineage ON prefixes (lineage);
+    CREATE INDEX views_by_length ON views (owner, length)
+    """,
 ]
 
 

@@ -9,12 +9,11 @@ scores the same.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from ..tuning import Tuning
 from .arrays import Column, Flags, Floats, Ints, run_starts
 from .grid import TexGrid
 from .terms import NAME_FLAG, Bags, bags
@@ -47,39 +46,40 @@ class Embedder(Protocol):
         """One row for each text: of length 1, or 0 if nothing is known of the text."""
 
 
-@dataclass(frozen=True)
-class Weights:
-    """How much each part of the score counts. Zero switches it off."""
+class Signals(NamedTuple):
+    """What the scorer is told of one span."""
 
-    words: float = 1.5
-    meaning: float = 1.0
-    neighbours: float = 1.0
-    named_subject: float = 0.5
-    micro: float = 1.0
-    macro: float = 1.0
-    mentions: float = 2.0
-    backdrop: float = 2.0  # the most that presence counts beside the match to a question
-    decay_rate: float = 0.3
-    fade: float = 0.6  # presence falls as (1 + decay_rate × age) to this power
+    text: str
+    turn: int
+    voice: float  # how much a mention in it counts
+    salience: float
+    fade: float  # how fast its presence decays
+    subject: int = 0  # the key of its file's name, or of its speaker's
 
 
 class Scorer:
-    def __init__(self, dim: int, weights: Weights) -> None:
-        self.weights = weights
+    def __init__(self, dim: int, tuning: Tuning) -> None:
+        self._tuning = tuning
         self.grid = TexGrid()
         self._turns = Column(np.int32)
         self._voices = Column(np.float32)
         self._saliences = Column(np.float32)
+        self._fades = Column(np.float32)
         self._subjects = Column(np.int32)
         self._vectors = Column(np.float32, dim)
         self._subject_numbers = {0: 0}
+        self._intensities: dict[bool, Floats] = {}
 
     def __len__(self) -> int:
         return len(self.grid)
 
     @property
     def nbytes(self) -> int:
-        return self.grid.nbytes + self._vectors.nbytes + 3 * self._turns.nbytes
+        return self.grid.nbytes + self._vectors.nbytes + 5 * self._turns.nbytes
+
+    @property
+    def saliences(self) -> Floats:
+        return self._saliences.values
 
     @property
     def ages(self) -> Ints:
@@ -87,16 +87,8 @@ class Scorer:
         ages: Ints = self._turns.values[-1:] - self._turns.values
         return ages
 
-    def add(
-        self,
-        texts: Sequence[str],
-        turns: ArrayLike,
-        voices: ArrayLike,
-        saliences: ArrayLike,
-        subjects: Sequence[int],
-        embedder: Embedder | None,
-    ) -> None:
-        """Add spans. A voice says how much a mention counts; a subject is a name's key, or 0."""
+    def add(self, spans: Sequence[Signals], embedder: Embedder | None) -> None:
+        texts, turns, voices, saliences, fades, subjects = zip(*spans, strict=True)
         for start in range(0, len(texts), BATCH):
             batch = texts[start : start + BATCH]
             terms = bags(batch)
@@ -107,20 +99,30 @@ class Scorer:
         self._turns.extend(len(texts), turns)
         self._voices.extend(len(texts), voices)
         self._saliences.extend(len(texts), saliences)
+        self._fades.extend(len(texts), fades)
+        self._intensities.clear()
 
     def truncate(self, count: int) -> None:
         self.grid.truncate(count)
-        for column in (self._turns, self._voices, self._saliences, self._subjects, self._vectors):
+        for column in (self._turns, self._voices, self._saliences, self._fades, self._subjects):
             column.truncate(count)
+        self._vectors.truncate(count)
+        self._intensities.clear()
 
     def intensity(self, asked: bool = True) -> Floats:
-        weights, ages = self.weights, self.ages
+        """With `asked`, the newest turn is a question, and the match to it counts most."""
+        if asked not in self._intensities:
+            self._intensities[asked] = self._intensity(asked)
+        return self._intensities[asked]
+
+    def _intensity(self, asked: bool) -> Floats:
+        tuning, ages = self._tuning, self.ages
         cosines = self._cosines(ages)
-        presence = self._saliences.values * (1 + weights.decay_rate * ages) ** -weights.fade
-        mentions = weights.mentions * self._mentions(ages)
+        presence = self.saliences * (1 + tuning.decay_rate * ages) ** -self._fades.values
+        mentions = tuning.mentions * self._mentions(ages)
         odds = presence * (1 + self._context(ages, cosines)) * (1 + mentions)
         if asked:
-            odds = odds / (1 + odds / weights.backdrop) + self._answer(ages, cosines)
+            odds = tuning.backdrop * odds + self._answer(ages, cosines)
         # Rounded, so that the order of the sums above cannot reorder equal spans.
         intensity: Floats = (odds / (1 + odds)).astype(np.float32)
         return intensity
@@ -128,7 +130,7 @@ class Scorer:
     def names(self) -> tuple[Bags, Floats]:
         """Every mention of a name, ordered by name, and what each mention still counts."""
         mentions = self.grid.postings(first_key=NAME_FLAG)
-        strength = self._voices.values / (1 + self.weights.decay_rate / 3 * self.ages)
+        strength = self._voices.values / (1 + self._tuning.decay_rate / 3 * self.ages)
         return mentions, strength[mentions.owners]
 
     def _context(self, ages: Ints, cosines: Floats) -> Floats:
@@ -137,23 +139,23 @@ class Scorer:
         words = self.grid.score(*self._terms(MICRO_TURNS, strength, np.maximum))
         micro = self._spread(words * (ages > 0)) + ANCHOR_COSINE * MICRO_SHARE * cosines[1]
         macro = ANCHOR_COSINE * MACRO_SHARE * cosines[2]
-        context: Floats = self.weights.micro * micro + self.weights.macro * macro
+        context: Floats = self._tuning.micro_anchor * micro + self._tuning.macro_anchor * macro
         return context
 
     def _answer(self, ages: Ints, cosines: Floats) -> Floats:
         """The match to the question. The less it names, the more the anchors ask in its place."""
-        weights = self.weights
+        tuning = self._tuning
         keys, strengths = self._terms(1, self._voices.values.clip(max=1), np.maximum)
         answer = self._match(keys, strengths, cosines[0], ages > 0, least=3)
         is_named = np.isin(np.fromiter(self._subject_numbers, np.int64), keys)
-        answer *= 1 + weights.named_subject * is_named[self._subjects.values]
+        answer *= 1 + tuning.named_subject * is_named[self._subjects.values]
         if len(keys) < len(VAGUENESS):
             turns = self._turns.values
             turn_lengths = SHORT_TURN + np.bincount(turns, self.grid.lengths)
             share = self._voices.values**2 / turn_lengths[turns]
             anchors = (
-                (MICRO_ALPHA, MICRO_SHARE * weights.micro),
-                (MACRO_ALPHA, MACRO_SHARE * weights.macro),
+                (MICRO_ALPHA, MICRO_SHARE * tuning.micro_anchor),
+                (MACRO_ALPHA, MACRO_SHARE * tuning.macro_anchor),
             )
             for (alpha, weight), meaning in zip(anchors, cosines[1:], strict=True):
                 terms, pulls = self._terms(int(3 / alpha), share * (1 - alpha) ** ages, np.add)
@@ -169,7 +171,7 @@ class Scorer:
         words, is_earlier = self.grid.score(keys, strengths), self.ages > 0
         best = words[is_old & (self._saliences.values > 0)].max(initial=0)
         words = np.minimum(words / max(best, min(least, words.max()), 0.01), 1)
-        match = (self.weights.words * words + self.weights.meaning * cosines) * is_earlier
+        match = (self._tuning.words * words + self._tuning.meaning * cosines) * is_earlier
         # What most spans reach would add up among neighbours, and bury a lone good match.
         usual = np.median(np.append(match[self._saliences.values > 0], np.zeros(FEW_SPANS)))
         return self._spread(np.maximum(match - 0.75 * usual, 0) ** SHARPNESS)
@@ -195,7 +197,7 @@ class Scorer:
     def _spread(self, match: Floats) -> Floats:
         """An answer follows its question, and a topic lasts for a while."""
         reach = len(TOPIC) // 2
-        return match + self.weights.neighbours * np.convolve(match, TOPIC)[reach:-reach]
+        return match + self._tuning.neighbours * np.convolve(match, TOPIC)[reach:-reach]
 
     def _mentions(self, ages: Ints) -> Floats:
         subjects = np.fromiter(self._subject_numbers, np.int64)

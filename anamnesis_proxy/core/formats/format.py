@@ -1,11 +1,11 @@
 """What a format provides, and the edits that all formats share. No edit changes its input."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from .blocks import TEXT_TYPES, unmarked
-from .message import Json, MalformedError, Message, Part, Path, Role
+from .blocks import TEXT_TYPES, read_marks, unmarked
+from .message import Json, MalformedError, Mark, Media, Message, Path, Role, Text
 
 ROLES: dict[str, Role] = {
     "user": "user",
@@ -36,12 +36,11 @@ class Format(ABC):
             raise MalformedError("a message has no known role")
         return ROLES[role]
 
-    def replace(self, raw: Json, part: Part, text: str) -> Json:
+    def replace(self, raw: Json, part: Text | Media, text: str) -> Json:
         def as_text(block: Json) -> Json:
-            mark = {key: block[key] for key in ("cache_control",) if key in block}
-            return self._text_block(text) | mark
+            return self._text_block(text) | dict(read_marks(block))
 
-        return _edit(raw, part.path, as_text if part.media_tokens else lambda _: text)
+        return _edit(raw, part.path, as_text if isinstance(part, Media) else lambda _: text)
 
     def without_citations(self, raw: Json) -> Json:
         def bare(block: Json) -> Json:
@@ -75,21 +74,27 @@ class Format(ABC):
 
         return _edit(raw, outlet, precede)
 
-    def opening(self, sections: Sequence[str | Json], mark: Json | None) -> Json:
-        """One user message made of our texts and of user messages, with one mark at its end."""
-        blocks: list[Json] = []
+    def opening(self, runs: Sequence[Sequence[str | Json]], marks: Mapping[int, Mark]) -> Json:
+        """One user message of our texts and of user messages.
+
+        The texts of a run are joined. Each run ends a block, with its mark if it has one.
+        """
+        content: list[Json] = []
         message: Json = {"role": "user"}
-        for section in sections:
-            if isinstance(section, dict):
-                message = unmarked(section)
-            content = section if isinstance(section, str) else section.get("content") or []
-            for block in [self._text_block(content)] if isinstance(content, str) else content:
-                if block.get("type") != "tool_result":  # its call is gone
-                    self._join(blocks, unmarked(block))
-        if mark:
-            blocks[-1] = blocks[-1] | {"cache_control": mark}
-        is_plain = len(blocks) == 1 and self._is_plain_text(blocks[0])
-        return message | {"content": blocks[0]["text"] if is_plain else blocks}
+        for number, run in enumerate(runs):
+            blocks: list[Json] = []
+            for section in run:
+                if isinstance(section, dict):
+                    message = unmarked(section)
+                given = section if isinstance(section, str) else section.get("content") or []
+                for block in [self._text_block(given)] if isinstance(given, str) else given:
+                    if block.get("type") != "tool_result":  # its call is gone
+                        self._join(blocks, unmarked(block))
+            if blocks and (mark := marks.get(number)):
+                blocks[-1] = blocks[-1] | {mark.key: mark.value}
+            content += blocks
+        is_plain = len(content) == 1 and self._is_plain_text(content[0])
+        return message | {"content": content[0]["text"] if is_plain else content}
 
     def _join(self, blocks: list[Json], block: Json) -> None:
         if blocks and self._is_plain_text(blocks[-1]) and self._is_plain_text(block):

@@ -12,11 +12,11 @@ from .message import Json
 if TYPE_CHECKING:
     from pypdf import PageObject
 
-IMAGE = "[image]"
+IMAGE, DOCUMENT, RECORDING = "an image", "a document", "a recording"
 LABELS = {
     **dict.fromkeys(("image", "image_url", "input_image", "computer_screenshot"), IMAGE),
-    **dict.fromkeys(("document", "file", "input_file"), "[document]"),
-    **dict.fromkeys(("input_audio", "audio_url", "video_url"), "[recording]"),
+    **dict.fromkeys(("document", "file", "input_file"), DOCUMENT),
+    **dict.fromkeys(("input_audio", "audio_url", "video_url"), RECORDING),
 }
 PATCH_PIXELS = 28
 LOW_DETAIL_TOKENS = 85
@@ -78,6 +78,6 @@ def _page_text_tokens(page: "PageObject") -> int:
 
 _PRICES: dict[str, Callable[[bytes], int]] = {
     IMAGE: _image_tokens,
-    "[document]": _document_tokens,
-    "[recording]": lambda data: len(data) // RECORDING_BYTES_PER_TOKEN,
+    DOCUMENT: _document_tokens,
+    RECORDING: lambda data: len(data) // RECORDING_BYTES_PER_TOKEN,
 }

@@ -1,99 +1,159 @@
-"""A message as the rest of the product sees it, whatever format it came in."""
+"""A message as tagged parts, whatever format it came in.
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import Any, Literal
+Parts are what the wire holds, and no more. Who wrote a text and what a call did are for `clients`
+to say, so a history's identity and the stored views do not change when a client's reader does.
+"""
+
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
 
 import xxhash
+from msgspec import Struct
 
 Json = dict[str, Any]
 Path = tuple[str | int, ...]
 """The keys that lead from a raw message to a value inside it."""
 Role = Literal["user", "assistant", "tool", "system"]
+Trait = Literal[
+    "source",  # it has a document or a search result, which a reply may cite
+    "cites",
+    "seals reply",  # the provider allows only bare results after it
+    "compaction",  # the provider's own, which must stay whole
+    "replaces earlier",  # the provider ignores all that precedes it
+    "fleeting",  # the provider drops it at the next user message
+    "setting",  # these three act on later turns
+    "tool change",
+    "tool search",
+]
 
 
 class MalformedError(ValueError):
     """The body is not a request that we can read. Refusing it is the gateway's job."""
 
 
-class Voice(Enum):
-    """Who wrote a text, which the message's role alone does not tell."""
-
-    PERSON = auto()
-    MODEL = auto()
-    TOOL_NAME = auto()
-    ARGUMENT = auto()
-    OUTPUT = auto()
-    REMINDER = auto()  # the client's own chatter
-    INSTRUCTION = auto()  # a later system message, a skill, a rules file
-
-
-@dataclass(slots=True)
-class Call:
-    """What one tool call did. A patch of several files is one of these for each file."""
-
-    name: str
-    name_part: int
-    headline: tuple[int, int, int] | None = None  # part, start and end of its path or command
-    headline_is_whole: bool = True
-    subject: str = ""  # the headline's text
-    command: str = ""  # if it ran one in a shell
-    file: str = ""  # base name of the file that it is about
-    changes: tuple[str, ...] = ()
-    removed: frozenset[str] = frozenset()  # the lines that it replaced
-    overwrites: bool = False
-
-
-@dataclass(slots=True)
-class Part:
-    """One text of a message. An image or a document has a label as its text."""
-
-    voice: Voice
+class Text(Struct, frozen=True):
     text: str
-    path: Path = ()  # empty if it cannot be shortened in place
-    media_tokens: int = 0
-    call: Call | None = None  # the call that it is an argument of
+    path: Path
     answers: str = ""  # the id of the call that it is the output of
-    quotable: bool = True
+    is_attached: bool = False  # a document, and not the message's own words
 
 
-@dataclass(slots=True)
-class Message:
+class Media(Struct, frozen=True):
+    """A picture, a document or a recording. It can only be left out whole."""
+
+    text: str  # what it is, such as "an image"
+    path: Path  # empty if nothing may stand in its place
+    tokens: int
+    identity: str
+    size: int  # in bytes
+    answers: str = ""
+
+
+class ToolCall(Struct, frozen=True):
+    """Its arguments are the parts that follow it."""
+
+    text: str  # the name, a space, and the arguments as they were sent
+    name: str
+    id: str
+
+
+class Argument(Struct, frozen=True):
+    """One string among a call's arguments, decoded."""
+
+    text: str
+    key: str
+
+
+class Result(Struct, frozen=True):
+    """Answers a call. Its content is the parts that follow it."""
+
+    id: str
+    is_error: bool = False
+    text: str = ""
+
+
+class Opaque(Struct, frozen=True):
+    """A block that is carried as it is: a built-in tool's, or one that we do not know."""
+
+    text: str
+    opens: str = ""
+    closes: str = ""
+
+
+class Reasoning(NamedTuple):
+    text: str
+    least_tokens: int  # the text may be a summary of what is billed
+    signed: bool = False  # Claude binds it to all that precedes it
+
+
+class Mark(NamedTuple):
+    """Asks the provider to cache the request up to here."""
+
+    key: str
+    value: Any
+
+
+Part = Text | Media | ToolCall | Argument | Result | Opaque
+Finding = Part | Reasoning | Mark | Trait
+
+
+class Message(Struct, frozen=True):
     role: Role
-    parts: list[Part] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
-    opens: dict[str, Call | None] = field(default_factory=dict)  # by id; None if a built-in tool's
-    closes: list[str] = field(default_factory=list)
-    encoded: list[str] = field(default_factory=list)  # billed as JSON: calls and unknown blocks
-    media_ids: list[str] = field(default_factory=list)
-    media_bytes: int = 0
-    reasoning: list[tuple[str, int]] = field(default_factory=list)  # text, and least size
-    signed: bool = False  # has thinking that Claude binds to the text before it
-    mark: Json | None = None  # its first cache mark
-    outlet: Path = ()  # the content that text may be added to
-    in_result: bool = False  # while it is read: its text is the output of the client's own tool
-    seals_reply: bool = False  # the provider allows only bare results after it
-    compaction: Literal["", "replaces", "follows"] = ""  # how it stands to what precedes it
-    lasting: Literal["", "setting", "tool change", "tool search"] = ""  # it acts on later turns
-    is_source: bool = False  # it has a document or a search result, which a reply may cite
-    cites: bool = False
+    parts: list[Part]
+    reasoning: list[Reasoning]
+    marks: list[Mark]
+    traits: set[Trait]
+    opens: dict[str, int]  # the id of each call that it makes, and the call's part
+    closes: list[str]
+    outlet: Path  # the content that text may be added to, if any
+
+    @classmethod
+    def of(cls, role: Role, findings: Iterable[Finding], outlet: Path = ()) -> "Message":
+        message = cls(role, [], [], [], set(), {}, [], outlet)
+        for found in findings:
+            if isinstance(found, str):
+                message.traits.add(found)
+            elif isinstance(found, Reasoning):
+                message.reasoning.append(found)
+            elif isinstance(found, Mark):
+                message.marks.append(found)
+            else:
+                message._add(found)
+        return message
+
+    def _add(self, part: Part) -> None:
+        if isinstance(part, ToolCall):
+            self.opens.setdefault(part.id, len(self.parts))
+        elif isinstance(part, Result):
+            self.closes.append(part.id)
+        elif isinstance(part, Opaque) and part.opens:
+            self.opens.setdefault(part.opens, len(self.parts))
+        elif isinstance(part, Opaque) and part.closes:
+            self.closes.append(part.closes)
+        self.parts.append(part)
 
     @property
-    def is_request(self) -> bool:
-        """A picture beside a tool's result is the tool's."""
-        own = (part for part in self.parts if part.voice is Voice.PERSON)
-        return any(not (part.media_tokens and self.closes) for part in own)
+    def signed(self) -> bool:
+        return any(thought.signed for thought in self.reasoning)
 
-    def billed_texts(self) -> Iterator[str]:
-        yield from self.encoded
-        yield from (p.text for p in self.parts if p.call is None and not p.media_tokens)
+    @property
+    def media(self) -> list[Media]:
+        return [part for part in self.parts if isinstance(part, Media)]
+
+    def billed_parts(self) -> list[tuple[int, Part]]:
+        """Each with its number. A call's arguments are billed as part of the call."""
+        return [(n, p) for n, p in enumerate(self.parts) if not isinstance(p, (Argument, Result))]
 
     def fingerprint(self) -> bytes:
         """Its identity. Cache marks, thinking and string-or-list form are no part of it."""
-        texts = [self.role, *self.opens, *self.closes, *self.media_ids, *self.billed_texts()]
-        return digest("\0".join(texts))
+        texts = [p.identity if isinstance(p, Media) else p.text for p in self.parts]
+        return hashed("\0".join([self.role, *self.opens, *self.closes, *texts]))
 
 
-def digest(text: str) -> bytes:
+def call_answered(part: Part) -> str:
+    """The id of the call that a part is the output of, if it is any's."""
+    return part.answers if isinstance(part, Text | Media) else ""
+
+
+def hashed(text: str) -> bytes:
     return xxhash.xxh3_128_digest(text.encode("utf-8", "surrogatepass"))

@@ -4,12 +4,14 @@ One reader serves both. Their shapes never clash, a plain opening is valid in ei
 gateways accept mixtures, such as Claude's thinking blocks in a Chat message.
 """
 
-from . import blocks
-from .calls import read_call
-from .format import Format
-from .message import Json, MalformedError, Message, Voice
+from collections.abc import Iterator
 
-PLAIN_KEYS = {"role", "content", "name", "cache_control"}
+from . import blocks
+from .format import Format
+from .message import Finding, Json, MalformedError, Message, Opaque, Path, Reasoning, Result
+
+PLAIN_KEYS = {"role", "content", "name", *blocks.MARK_KEYS}
+CONTENT: Path = ("content",)
 
 
 class Messages(Format):
@@ -18,23 +20,22 @@ class Messages(Format):
     text_type = "text"
 
     def read(self, raw: Json) -> Message:
-        message = Message(self.role_of(raw))
-        if message.role == "tool":
+        role, content = self.role_of(raw), raw.get("content")
+        if role == "tool":
             call_id = raw.get("tool_call_id", raw.get("name"))
-            blocks.read_result(message, call_id, raw.get("content"), ("content",))
+            found = [*blocks.read_result(call_id, content, CONTENT)]
         else:
-            blocks.read_content(message, raw.get("content"), ("content",))
-        if message.role == "assistant":
-            _read_reasoning(message, raw)
-            _read_calls(message, raw)
-        elif message.role == "user" and message.closes and not message.is_request:
-            message.role = "tool"
-        elif message.role == "user":
-            message.outlet = ("content",)
-        elif message.role == "system":
-            _read_options(message, raw)
-        blocks.note_mark(message, raw)
-        return message
+            found = [*blocks.read_content(content, CONTENT)]
+        found += blocks.read_marks(raw)
+        if role == "assistant":
+            return Message.of(role, [*found, *_read_reasoning(raw), *_read_calls(raw)])
+        if role == "system":
+            return Message.of(role, [*found, *_read_effects(raw, found)])
+        if not any(isinstance(part, Result) for part in found):
+            return Message.of(role, found, CONTENT)
+        # Blocks such as tool references may not stand beside text.
+        is_sealed = any(isinstance(part, Opaque) for part in found)
+        return Message.of("tool", found, () if is_sealed else _last_content(content))
 
     def without_thinking(self, raw: Json) -> Json | None:
         bare = _without_thinking_blocks(raw)
@@ -45,39 +46,45 @@ class Messages(Format):
         return bare if bare.get("content") or bare.get("tool_calls") else None
 
 
+def _last_content(content: object) -> Path:
+    if isinstance(content, list) and content and content[-1].get("type") == "tool_result":
+        return (*CONTENT, len(content) - 1, *CONTENT)
+    return CONTENT
+
+
 def _without_thinking_blocks(holder: Json) -> Json:
     return {key: value for key, value in holder.items() if key != "thinking_blocks"}
 
 
-def _read_options(message: Message, raw: Json) -> None:
+def _read_effects(raw: Json, content: list[Finding]) -> Iterator[Finding]:
+    """What a system message does to later turns."""
     if options := raw.keys() - PLAIN_KEYS:
-        message.encoded.append(blocks.canonical({key: raw[key] for key in options}))
-    if options - {"clear_at"}:
-        message.lasting = message.lasting or "setting"
+        yield Opaque(blocks.canonical({key: raw[key] for key in options}))
+    if any(isinstance(part, Opaque) for part in content):
+        yield "tool change"  # or a block that we do not know, which may be one
+    elif options - {"clear_at"}:
+        yield "setting"
     if raw.get("clear_at") == "next_user_message":
-        for part in message.parts:
-            part.voice = Voice.REMINDER
+        yield "fleeting"
 
 
-def _read_reasoning(message: Message, raw: Json) -> None:
-    for block in _objects(raw, "thinking_blocks"):
-        blocks.read_thinking(message, block)
-    if not message.signed and isinstance(text := raw.get("reasoning_content"), str):
-        message.reasoning.append((text, 0))
+def _read_reasoning(raw: Json) -> list[Reasoning]:
+    signed = list(map(blocks.read_thinking, _objects(raw, "thinking_blocks")))
+    text = raw.get("reasoning_content")
+    return [Reasoning(text, 0)] if isinstance(text, str) and not signed else signed
 
 
-def _read_calls(message: Message, raw: Json) -> None:
+def _read_calls(raw: Json) -> Iterator[Finding]:
     for call in _objects(raw, "tool_calls"):
         function = call.get("function") or call.get("custom")
         if not isinstance(function, dict):
             raise MalformedError("a tool call names no function")
-        call_id = blocks.required_text(call.get("id"), "a tool call's id")
         arguments = function.get("arguments", function.get("input"))
-        read_call(message, call_id, str(function.get("name")), arguments)
-        blocks.note_mark(message, call)
+        yield from blocks.read_call(call.get("id"), function.get("name"), arguments)
+        yield from blocks.read_marks(call)
     if isinstance(function := raw.get("function_call"), dict):  # paired by name, not by id
         name = str(function.get("name"))
-        read_call(message, name, name, function.get("arguments"))
+        yield from blocks.read_call(name, name, function.get("arguments"))
 
 
 def _objects(raw: Json, key: str) -> list[Json]:

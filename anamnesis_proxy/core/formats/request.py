@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-from . import habits
-from .blocks import canonical
+from .blocks import canonical, read_marks
 from .format import Format
-from .message import Json, MalformedError
+from .message import Json, MalformedError, Mark, Text
 from .messages import Messages
 from .responses import Responses
 
 MESSAGES, RESPONSES = Messages(), Responses()
-HOUR = 3_600
+VOLATILE_BLOCK = "x-anthropic-billing-header:"  # the provider takes it out of the prompt
 REPLY_LIMIT_KEYS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
 SCHEMA_KEYS = ("tools", "functions", "response_format", "text", "output_config")
 
@@ -21,7 +20,7 @@ SCHEMA_KEYS = ("tools", "functions", "response_format", "text", "output_config")
 @dataclass(slots=True)
 class Request:
     body: Json
-    dialect: Format
+    format: Format
     preamble: list[Json]  # the leading system messages
     history: list[Json]
     prefill: list[Json]  # the reply's opening words, which the next request will not repeat as such
@@ -30,9 +29,9 @@ class Request:
     def read(cls, body: Json) -> "Request":
         if not isinstance(body, dict):
             raise MalformedError("the body is not an object")
-        dialect = MESSAGES if body.get("messages") else RESPONSES
-        items = body.get(dialect.history_key)
-        if dialect is RESPONSES and isinstance(items, str):
+        wire = MESSAGES if body.get("messages") else RESPONSES
+        items = body.get(wire.history_key)
+        if wire is RESPONSES and isinstance(items, str):
             items = [{"role": "user", "content": items}]
         if not isinstance(items, list):
             raise MalformedError("the body has no list of messages")
@@ -40,8 +39,8 @@ class Request:
         if len(preamble) == len(items):
             raise MalformedError("the body has no conversation")
         history = items[len(preamble) :]
-        prefill = [history.pop()] if _ends_in_prefill(history, dialect) else []
-        return cls(body, dialect, preamble, history, prefill)
+        prefill = [history.pop()] if _ends_in_prefill(history, wire) else []
+        return cls(body, wire, preamble, history, prefill)
 
     @property
     def server_holds_history(self) -> bool:
@@ -61,14 +60,18 @@ class Request:
         is_manual = isinstance(thinking, dict) and thinking.get("type") == "enabled"
         return is_manual or any(map(self.body.get, ("reasoning_effort", "reasoning")))
 
-    def marked_seconds(self) -> float:
-        """The longest cache lifetime that the request asks for."""
-        if self.body.get("prompt_cache_retention") == "24h":
-            return 24 * HOUR
-        return HOUR if _has_long_mark(self.body, depth=7) else 0
+    def frame_marks(self) -> list[Mark]:
+        """The cache marks that stand outside the history."""
+        system, preamble, tools, *_ = self.frame()
+        prompts = [{"role": "system", "content": system}, *preamble]
+        holders = (
+            [tool for tool in tools if isinstance(tool, dict)] if isinstance(tools, list) else []
+        )
+        marks = [mark for holder in holders for mark in read_marks(holder)]
+        return marks + [mark for raw in prompts for mark in self.format.read(raw).marks]
 
     def frame(self) -> list[Any]:
-        return [self.body.get(self.dialect.system_key), self.preamble] + [
+        return [self.body.get(self.format.system_key), self.preamble] + [
             self.body.get(key) for key in SCHEMA_KEYS
         ]
 
@@ -76,15 +79,15 @@ class Request:
         """What the provider bills for the frame, and what Claude's thinking is bound to."""
         system, preamble, *schemas = self.frame()
         for raw in [{"role": "system", "content": system}, *preamble]:
-            texts = self.dialect.read(raw).billed_texts()
-            yield from (text for text in texts if not text.startswith(habits.VOLATILE_SYSTEM_BLOCK))
+            texts = (part.text for part in self.format.read(raw).parts)
+            yield from (text for text in texts if not text.startswith(VOLATILE_BLOCK))
         for schema in filter(None, schemas):
             for entry in schema if isinstance(schema, list) else [schema]:
                 if isinstance(entry, dict) and not entry.get("defer_loading"):
                     yield canonical(entry)
 
     def with_history(self, history: list[Json]) -> Json:
-        return self.body | {self.dialect.history_key: self.preamble + history + self.prefill}
+        return self.body | {self.format.history_key: self.preamble + history + self.prefill}
 
 
 def offers_provider_tools(body: Json) -> bool:
@@ -95,22 +98,12 @@ def offers_provider_tools(body: Json) -> bool:
     return is_named or any(kind not in (None, "function", "custom") for kind in kinds)
 
 
-def _has_long_mark(value: object, depth: int) -> bool:
-    if isinstance(value, dict):
-        mark = value.get("cache_control")
-        if isinstance(mark, dict) and mark.get("ttl") == "1h":
-            return True
-        value = list(value.values())
-    inner = value if isinstance(value, list) and depth else ()
-    return any(_has_long_mark(item, depth - 1) for item in inner if not isinstance(item, str))
-
-
-def _ends_in_prefill(history: list[Json], dialect: Format) -> bool:
+def _ends_in_prefill(history: list[Json], wire: Format) -> bool:
     last = history[-1]
     if len(history) < 2 or not isinstance(last, dict) or last.get("role") != "assistant":
         return False
-    message = dialect.read(last)
-    return not (message.encoded or message.reasoning)
+    message = wire.read(last)
+    return not message.reasoning and all(isinstance(part, Text) for part in message.parts)
 
 
 def _is_system(raw: object) -> bool:

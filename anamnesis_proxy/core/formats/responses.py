@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from . import blocks, media
-from .calls import read_call
 from .format import Format
-from .message import Json, Message, Path, digest
+from .message import Finding, Json, Media, Message, Opaque, Path, Reasoning, Result, Trait, hashed
 
 CALL_TYPES = ("function_call", "custom_tool_call")
-REFERENCE_KEYS = ("call_id", "approval_request_id")
+REFERENCE_KEYS = ("call_id", "approval_request_id", "id")
+LASTING: dict[str, Trait] = {"additional_tools": "tool change", "configuration_update": "setting"}
 
 
 class Responses(Format):
@@ -18,70 +20,59 @@ class Responses(Format):
 
     def read(self, raw: Json) -> Message:
         kind = blocks.required_text(raw.get("type") or "message", "an item's type")
+        found: list[Finding] = [*blocks.read_marks(raw)]
         if kind == "message":
-            message = Message(self.role_of(raw))
-            blocks.read_content(message, raw.get("content"), ("content",))
-            message.outlet = ("content",) if message.role == "user" else ()
-        elif kind in CALL_TYPES:
-            message = Message("assistant")
-            call_id = blocks.required_text(raw.get("call_id"), "a tool call's id")
+            role = self.role_of(raw)
+            found += blocks.read_content(raw.get("content"), ("content",))
+            return Message.of(role, found, ("content",) if role == "user" else ())
+        if kind in CALL_TYPES:
             arguments = raw.get("arguments", raw.get("input"))
-            read_call(message, call_id, str(raw.get("name")), arguments)
-        elif kind.removesuffix("_output") in CALL_TYPES:
-            message = Message("tool")
-            blocks.read_result(message, raw.get("call_id"), raw.get("output"), ("output",))
-        elif kind in ("additional_tools", "configuration_update"):
-            message = Message("system", encoded=[blocks.canonical(raw)])
-            message.lasting = "tool change" if kind == "additional_tools" else "setting"
-        elif kind == "reasoning":
-            message = _read_reasoning(raw)
-        else:
-            message = _read_other(raw, kind)
-        blocks.note_mark(message, raw)
-        return message
+            found += blocks.read_call(raw.get("call_id"), raw.get("name"), arguments)
+            return Message.of("assistant", found)
+        if kind.removesuffix("_output") in CALL_TYPES:
+            found += blocks.read_result(raw.get("call_id"), raw.get("output"), ("output",))
+            is_sealed = any(isinstance(part, Opaque) for part in found)
+            return Message.of("tool", found, () if is_sealed else ("output",))
+        if kind in LASTING:
+            return Message.of("system", [*found, Opaque(blocks.canonical(raw)), LASTING[kind]])
+        reference = str(next(filter(None, map(raw.get, REFERENCE_KEYS)), ""))
+        if kind == "tool_search_output":
+            found.append("tool search")
+        if kind.endswith(("_output", "_response")) and raw.get("execution") != "server":
+            return Message.of("tool", [*found, *_read_answer(raw, kind, reference)])
+        return Message.of("assistant", [*found, *_read_models_item(raw, kind, reference)])
 
     def without_thinking(self, raw: Json) -> None:
         return None  # a reasoning item holds nothing else
 
 
-def _read_reasoning(raw: Json) -> Message:
+def _read_models_item(raw: Json, kind: str, reference: str) -> list[Finding]:
+    """Reasoning, a built-in tool's call, or an item that we do not know."""
     sealed = str(raw.get("encrypted_content") or "")
     size = len(sealed) // blocks.CIPHER_CHARS_PER_TOKEN
-    visible = "" if sealed else str(raw.get("content") or raw.get("summary") or "")
-    # LiteLLM carries Claude's blocks here as JSON. OpenAI's own ciphertext must never be dropped.
-    return Message("assistant", reasoning=[(visible, size)], signed='thinking"' in sealed)
+    if kind == "reasoning":
+        visible = "" if sealed else str(raw.get("content") or raw.get("summary") or "")
+        # LiteLLM carries Claude's blocks here as JSON. OpenAI's own ciphertext must never go.
+        return [Reasoning(visible, size, signed='thinking"' in sealed)]
+    if kind == "compaction" or (kind.startswith("compaction") and sealed):
+        return [Opaque(hashed(sealed).hex()), Reasoning("", size), "compaction"]
+    if kind == "image_generation_call":
+        return [Media(media.IMAGE, (), media.UNSEEN_TOKENS, reference, 0)]
+    return [Opaque(blocks.canonical(raw), opens=reference)]
 
 
-def _read_other(raw: Json, kind: str) -> Message:
-    """Built-in tools' items, and items that we do not know: they are paired by id."""
-    is_answer = kind.endswith(("_output", "_response")) and raw.get("execution") != "server"
-    message = Message("tool" if is_answer else "assistant")
-    if kind == "tool_search_output":
-        message.lasting = "tool search"
-    reference = next((raw[key] for key in (*REFERENCE_KEYS, "id") if raw.get(key)), None)
-    if reference and is_answer:
-        message.closes.append(str(reference))
-    elif reference:
-        message.opens[str(reference)] = None
+def _read_answer(raw: Json, kind: str, reference: str) -> list[Finding]:
+    """A built-in tool's result."""
+    content: list[Finding] = []
     if kind == "computer_call_output":
-        blocks.read_content(message, [raw.get("output")], ())
-        for screenshot in message.parts:
-            screenshot.path = ()
+        shown = blocks.read_content([raw.get("output")], (), reference)
+        content += (replace(part, path=()) for part in shown if isinstance(part, Media))
     elif kind.endswith("call_output"):
         for path, text in _printed(raw.get("output")):
-            blocks.read_content(message, text, path, str(reference))
-        if not message.parts:
-            message.encoded.append(blocks.canonical(raw))
-    elif kind == "image_generation_call":
-        message.reasoning.append(("", media.UNSEEN_TOKENS))
-    elif kind.startswith("compaction"):
-        message.compaction = "follows"
-        sealed = str(raw.get("encrypted_content"))
-        message.reasoning.append(("", len(sealed) // blocks.CIPHER_CHARS_PER_TOKEN))
-        message.media_ids.append(digest(sealed).hex())
-    else:
-        message.encoded.append(blocks.canonical(raw))
-    return message
+            content += blocks.read_content(text, path, reference)
+    if content and reference:
+        return [Result(reference), *content]
+    return [Opaque(blocks.canonical(raw), closes=reference)]
 
 
 def _printed(output: object) -> Iterator[tuple[Path, str]]:

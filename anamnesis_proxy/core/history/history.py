@@ -8,40 +8,48 @@ from typing import Any
 
 import xxhash
 
-from ..formats import media
+from ..clients.actions import Action, Stretch
+from ..clients.client import Voice
+from ..clients.general import HOOK_MARKER
+from ..clients.reader import Reader, Segment
 from ..formats.format import Format
-from ..formats.habits import HOOK_MARKER
-from ..formats.message import Call, Json, MalformedError, Message, Part
+from ..formats.message import Json, MalformedError, Media, Message, Part, Text, ToolCall
 
 Counter = Callable[[str], int]
 MESSAGE_TOKENS = 4  # the role and the separators
-LARGE_DOCUMENT_TOKENS = 4_000
-PICTURE_AS_PAGE = 1_000  # tokens: a few scans are a document, but no one screenshot is
 DEEPEST_NESTING = 200
+RECENT_REQUESTS = 3
+_SUPPLIED = (Voice.PERSON, Voice.ATTACHMENT)
 
 
 class History:
-    def __init__(self, dialect: Format, count_tokens: Counter) -> None:
-        self.dialect = dialect
+    def __init__(self, wire: Format, reader: Reader, count_tokens: Counter) -> None:
+        self.format = wire
+        self.reader = reader
         self.count = count_tokens
         self.messages: list[Message] = []
+        self.segments: list[list[Segment]] = []
         self.hashes: list[bytes] = []  # of each prefix
         self.tokens: list[int] = []  # of each message, without its signed thinking
         self.thinking: list[int] = []
+        self.traffic: list[int] = []  # of its tokens, those of calls and results
         self.media_bytes = 0
+        self.requests: list[int] = []  # messages that the person wrote or attached something to
         self.compactions: list[int] = []
+        self.marked: list[int] = []  # messages that have, or once had, a cache mark
         self.hooked: list[int] = []  # messages into which our editor hooks put memory
         self._copies: list[Json] = []  # the caller may change its own objects later
         self._callers: dict[str, list[int]] = {}
+        self._actions: list[dict[int, Action] | None] = []
 
     def __len__(self) -> int:
         return len(self.messages)
 
     @property
     def billed_from(self) -> int:
-        """Anthropic ignores all that precedes a compaction block."""
+        """The first message that the provider does not ignore."""
         latest = self.compactions[-1] if self.compactions else 0
-        return latest if self.messages[latest].compaction == "replaces" else 0
+        return latest if "replaces earlier" in self.messages[latest].traits else 0
 
     @property
     def floor(self) -> int:
@@ -49,15 +57,29 @@ class History:
         if not self.compactions:
             return 0
         later = range(self.compactions[-1] + 1, len(self))
-        requests = (
-            i for i in later if self.messages[i].role == "user" and not self.messages[i].closes
-        )
-        return min([*self.turn_starts(later.start), next(requests, len(self))])
+        users = (index for index in later if self.messages[index].role == "user")
+        return min([*self.turn_starts(later.start), next(users, len(self))])
 
     @property
     def asks(self) -> bool:
         """Whether a person's words await a reply."""
-        return any(message.is_request for message in self.messages[self.unanswered() :])
+        return bool(self.requests) and self.requests[-1] >= self.unanswered()
+
+    @property
+    def first_reply(self) -> int:
+        """Where the opening ends."""
+        replies = (i for i, message in enumerate(self.messages) if message.role == "assistant")
+        return next(replies, len(self))
+
+    def is_request(self, index: int) -> bool:
+        return any(segment.voice in _SUPPLIED for segment in self.segments[index])
+
+    def was_named(self, name: str, before: int) -> bool:
+        """Whether one of the person's last few messages before that one has this name in it."""
+        end = bisect_left(self.requests, before)
+        recent = self.requests[max(end - RECENT_REQUESTS, 0) : end]
+        said = ((i, s) for i in recent for s in self.segments[i] if s.voice is Voice.PERSON)
+        return any(name in self.text(index, segment) for index, segment in said)
 
     def awaits_provider(self, unanswered: int) -> bool:
         """Whether the provider is still running the last reply's calls, and allows only results."""
@@ -65,40 +87,67 @@ class History:
             return False
         reply = self.messages[unanswered - 1]
         closed = {call for message in self.messages[unanswered - 1 :] for call in message.closes}
-        return reply.seals_reply or (bool(reply.calls) and not closed.issuperset(reply.opens))
+        is_open = not closed.issuperset(reply.opens) and bool(self.actions(unanswered - 1))
+        return is_open or "seals reply" in reply.traits
+
+    def text(self, index: int, stretch: Stretch | Segment) -> str:
+        return self.messages[index].parts[stretch.part].text[stretch.start : stretch.end]
+
+    def said(self, start: int, *voices: Voice) -> list[str]:
+        """The texts in these voices from message `start` on."""
+        found = ((index, s) for index in range(start, len(self)) for s in self.segments[index])
+        return [self.text(index, segment) for index, segment in found if segment.voice in voices]
+
+    def outputs(self, start: int) -> list[str]:
+        """What tools returned from message `start` on."""
+        parts = (part for message in self.messages[start:] for part in message.parts)
+        results = [part.text for part in parts if isinstance(part, Text) and part.answers]
+        return results + self.said(start, Voice.OUTPUT)
 
     def part_tokens(self, part: Part) -> int:
-        return part.media_tokens or self.count(part.text)
+        return part.tokens if isinstance(part, Media) else self.count(part.text)
 
     def total(self, start: int = 0, end: int | None = None) -> int:
         return sum(self.tokens[start:end]) + sum(self.thinking[start:end])
 
-    def shared_length(self, raws: list[Json]) -> int:
-        """How many leading messages `raws` shares. Comparing is far cheaper than hashing.
+    def align(self, raws: list[Json]) -> int:
+        """Count the leading messages that `raws` shares. Comparing is far cheaper than hashing.
 
         A message that differs only in its cache marks, thinking or form is taken in its new shape.
         """
         for index in compress(count(), map(ne, raws, self._copies)):
-            message = read(self.dialect, raws[index])
+            message = read(self.format, raws[index])
             if message.fingerprint() != self.messages[index].fingerprint():
                 return index
-            self.messages[index], self._copies[index] = message, snapshot(raws[index])
-            self.tokens[index], self.thinking[index] = self._measure(message)
+            before, self.messages[index] = self.messages[index], message
+            self._copies[index] = snapshot(raws[index])
+            if message.reasoning != before.reasoning:
+                self.tokens[index], self.thinking[index], self.traffic[index] = self._sizes(index)
+            if message.marks and index not in self.marked:
+                self.marked.insert(bisect_left(self.marked, index), index)
         return min(len(raws), len(self))
 
     def follow(self, raws: list[Json], shared: int) -> None:
-        self._truncate(shared)
+        """Keep the first `shared` messages, and read the rest of `raws`."""
+        if shared < len(self):
+            self._truncate(shared)
         for raw in raws[shared:]:
             self._append(raw)
 
-    def caller(self, index: int, part: Part) -> tuple[int, Call] | None:
-        """The call that a part belongs to, and the message that made it."""
-        if part.call:
-            return index, part.call
-        if (maker := self._opener(part.answers, index)) is None:
+    def actions(self, index: int) -> dict[int, Action]:
+        """What each of a message's calls does, by its part."""
+        if (actions := self._actions[index]) is None:
+            message = self.messages[index]
+            calls = (n for n in message.opens.values() if isinstance(message.parts[n], ToolCall))
+            actions = self._actions[index] = {n: self.reader.action(message, n) for n in calls}
+        return actions
+
+    def caller(self, index: int, call_id: str) -> tuple[int, Action] | None:
+        """The call that a result in this message answers, and the message that made it."""
+        if (maker := self._opener(call_id, index)) is None:
             return None
-        call = self.messages[maker].opens[part.answers]
-        return (maker, call) if call else None
+        action = self.actions(maker).get(self.messages[maker].opens[call_id])
+        return (maker, action) if action else None
 
     def turn_starts(self, floor: int) -> Iterator[int]:
         """The replies that a request may resume from, newest first: no call is parted there."""
@@ -107,11 +156,15 @@ class History:
             message = self.messages[index]
             awaited.update(message.closes)
             awaited.difference_update(message.opens)
-            continues = index > 0 and self.messages[index - 1].role == "assistant"
-            if message.role == "assistant" and not continues:
+            if self.starts_reply(index):
                 awaited = {call for call in awaited if self._opener(call, index) is not None}
                 if not awaited:
                     yield index
+
+    def starts_reply(self, index: int) -> bool:
+        """A reply may be several assistant messages in a row."""
+        follows_one = index > 0 and self.messages[index - 1].role == "assistant"
+        return self.messages[index].role == "assistant" and not follows_one
 
     def newest(self, wanted: Callable[[Message], bool], floor: int = 0) -> int | None:
         indices = range(len(self) - 1, floor - 1, -1)
@@ -119,22 +172,10 @@ class History:
 
     def unanswered(self) -> int:
         """Where the input that the model has not yet replied to starts."""
-        reply = self.newest(lambda message: message.role == "assistant")
-        return 0 if reply is None else reply + 1
-
-    def document(self) -> int | None:
-        """The latest large text or file that the person supplied."""
-        large = compress(count(), map(LARGE_DOCUMENT_TOKENS.__le__, self.tokens))
-        return next((i for i in reversed(list(large)) if self._is_supplied(i)), None)
-
-    def _is_supplied(self, index: int) -> bool:
-        message = self.messages[index]
-        is_users = message.role == "user" and not message.closes
-        if not (is_users and (message.is_request or message.media_ids)):
-            return False
-        pictures = (part.media_tokens for part in message.parts if part.text == media.IMAGE)
-        surplus = sum(max(tokens - PICTURE_AS_PAGE, 0) for tokens in pictures)
-        return self.tokens[index] - surplus >= LARGE_DOCUMENT_TOKENS
+        index = len(self.messages)
+        while index and self.messages[index - 1].role != "assistant":
+            index -= 1
+        return index
 
     def _opener(self, call_id: str, before: int) -> int | None:
         openers = self._callers.get(call_id, [])  # some models use one id over and over
@@ -142,43 +183,59 @@ class History:
         return openers[place - 1] if place else None
 
     def _append(self, raw: Json) -> None:
-        message, copy = read(self.dialect, raw), snapshot(raw)
-        tokens, thinking = self._measure(message)
+        index, copy, message = len(self), snapshot(raw), read(self.format, raw)
         previous = self.hashes[-1] if self.hashes else b""
-        for call_id in message.opens:
-            self._callers.setdefault(call_id, []).append(len(self))
-        if message.role != "tool" and any(HOOK_MARKER in part.text for part in message.parts):
-            self.hooked.append(len(self))
-        if message.compaction:
-            self.compactions.append(len(self))
         self.hashes.append(xxhash.xxh3_128_digest(previous + message.fingerprint()))
-        self.media_bytes += message.media_bytes
+        self.messages.append(message)
+        self.segments.append(self.reader.segments(message))
         self._copies.append(copy)
+        self._actions.append(None)
+        tokens, thinking, traffic = self._sizes(index)
         self.tokens.append(tokens)
         self.thinking.append(thinking)
-        self.messages.append(message)
+        self.traffic.append(traffic)
+        self.media_bytes += sum(part.size for part in message.media)
+        for call_id in message.opens:
+            self._callers.setdefault(call_id, []).append(index)
+        if self.is_request(index):
+            self.requests.append(index)
+        if message.marks:
+            self.marked.append(index)
+        if "compaction" in message.traits:
+            self.compactions.append(index)
+        if any(HOOK_MARKER in message.parts[segment.part].text for segment in self.segments[index]):
+            self.hooked.append(index)
 
     def _truncate(self, length: int) -> None:
         for message in self.messages[length:]:
-            self.media_bytes -= message.media_bytes
+            self.media_bytes -= sum(part.size for part in message.media)
             for call_id in message.opens:
                 self._callers[call_id].pop()
-        for indices in (self.compactions, self.hooked):
+        for indices in (self.requests, self.compactions, self.marked, self.hooked):
             del indices[bisect_left(indices, length) :]
-        for column in (self.messages, self.hashes, self.tokens, self.thinking, self._copies):
+        for sizes in (self.tokens, self.thinking, self.traffic):
+            del sizes[length:]
+        for column in (self.messages, self.segments, self.hashes, self._copies, self._actions):
             del column[length:]
 
-    def _measure(self, message: Message) -> tuple[int, int]:
-        visible = sum(map(self.count, message.billed_texts()))
-        visible += MESSAGE_TOKENS + sum(part.media_tokens for part in message.parts)
-        hidden = sum(max(self.count(text), least) for text, least in message.reasoning)
-        return (visible, hidden) if message.signed else (visible + hidden, 0)
+    def _sizes(self, index: int) -> tuple[int, int, int]:
+        """A message's tokens, those of its signed thinking, and those of its tool traffic."""
+        message = self.messages[index]
+        talk = {s.part for s in self.segments[index] if s.voice is not Voice.OUTPUT}
+        tokens = traffic = thinking = 0
+        for number, part in message.billed_parts():
+            tokens += (size := self.part_tokens(part))
+            traffic += 0 if number in talk else size
+        for text, least, signed in message.reasoning:
+            size = max(self.count(text), least)
+            thinking, tokens = (thinking + size, tokens) if signed else (thinking, tokens + size)
+        return tokens + MESSAGE_TOKENS, thinking, traffic
 
 
-def read(dialect: Format, raw: object) -> Message:
+def read(wire: Format, raw: object) -> Message:
     if not isinstance(raw, dict):
         raise MalformedError("a message is not an object")
-    return dialect.read(raw)
+    return wire.read(raw)
 
 
 def snapshot(value: Any, depth: int = 0) -> Any:

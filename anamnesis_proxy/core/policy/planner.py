@@ -2,7 +2,7 @@
 
 1. The view grows only at its end, unless the decision names a cause.
 2. Signed thinking stays only if all that it was produced after is sent again.
-3. A history that fits is not cut, unless it has been cut before.
+3. A history that fits is cut only when that pays.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,148 +11,247 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from ..attention.scorer import Embedder, Weights
 from ..history.history import History
 from ..tiers import notes, rereads
 from ..tiers.archive import Archive
-from ..tiers.cut import CutLimits, cut
+from ..tiers.cut import cut, cut_to_recent_turns, cut_traffic
+from ..tiers.kept import KeptMessages
+from ..tiers.limits import CutLimits
 from ..tiers.recall import best_match, recall
 from ..tiers.selection import Selection
-from ..view.layout import sent_indices, tokens_of
+from ..view.layout import sent_indices, shared_tokens, tokens_of
 from ..view.view import Choice, MemoryItem, Note, View
+from .timing import Meter, RentOrBuy, Size, forecast, may_cut
 
-Cause = Literal["", "size", "question", "reread", "expired", "memory", "thinking", "failure"]
+Cause = Literal[
+    "", "size", "pays", "expired", "question", "reread", "shared", "settings", "memory", "thinking",
+    "failure",
+]  # fmt: skip
 Offer = Callable[[Sequence[str]], list[MemoryItem]]
-"""Given the ids of the memos that the model has, those that it should be given now."""
+"""Given the ids of the memory that the model has, what it should be given now."""
 MOST_INDEXED = 5_000_000  # tokens
-WORTH_CUTTING = 0.5  # of the usual room, when the cache has expired and a cut costs nothing
+NO_VIEW = View()
 
 
 @dataclass(frozen=True, slots=True)
 class Previous:
-    """The last request of this conversation that is known to have been sent."""
+    """The longest start of this history that an earlier request is known to have had."""
 
-    view: View = View()  # noqa: RUF009 (it is frozen)
+    view: View = NO_VIEW
     length: int = 0
-    certain: bool = True  # the reply to it was produced after this view, and with this frame
-    expired: bool = False  # the provider has dropped it from its cache
+    is_request: bool = True  # that request ended there
+    certain: bool = True  # a reply to it was produced after this view, and with this frame
     withdrawn: bool = False  # it cites memory that may no longer be sent
+    displaced: bool = False  # another branch has cut it since this one was last seen
+    rent: float = 0.0  # paid since the last cut, on what a cut would drop
 
 
 class Decision(NamedTuple):
     view: View
     cause: Cause = ""  # why the last request is not a prefix of this one
     recalled: Sequence[Choice] = ()
+    rent: float = 0.0
 
 
+@dataclass(slots=True)
 class Planner:
-    """One for each conversation. All its state is derived from the history and the view."""
+    """For one request. With no `offer` the conversation is draining: nothing is recalled."""
 
-    def __init__(self, history: History, weights: Weights) -> None:
-        self.history = history
-        self._weights = weights
-        self._archive = Archive(history, None, weights)
+    archive: Archive
+    previous: Previous
+    limits: CutLimits
+    meter: Meter
+    offer: Offer | None
 
     @property
-    def nbytes(self) -> int:
-        return self._archive.nbytes
+    def history(self) -> History:
+        return self.archive.history
 
-    def forget_from(self, length: int) -> None:
-        self._archive.truncate(length)
+    @property
+    def untouched(self) -> Size:
+        return self.size(NO_VIEW, NO_VIEW)
 
-    def use(self, embedder: Embedder | None) -> None:
-        if embedder is not self._archive.embedder:
-            self._archive = Archive(self.history, embedder, self._weights)
+    def size(self, view: View, earlier: View | None = None) -> Size:
+        """Of the history as `view` shows it, after the previous view or an `earlier` one."""
+        earlier = self.previous.view if earlier is None else earlier
+        is_found = view.cut is earlier.cut or self.meter.can_extend
+        shared = shared_tokens(earlier, view, self.history, self.previous.length) * is_found
+        return Size(tokens_of(view, self.history), shared)
 
-    def plan(self, previous: Previous, terms: CutLimits, offer: Offer | None) -> Decision:
-        """With no `offer` the conversation is draining: nothing is recalled."""
-        history, view, room = self.history, previous.view, terms.room
+    def plan(self) -> Decision:
+        history, previous, room = self.history, self.previous, self.limits.room
         if history.total() > MOST_INDEXED:
-            return self.fall_back(previous, terms, "size")
-        if offer and (view.cut or 2 * history.total() > room.limit):
-            self._archive.keep_up()
-        if previous.withdrawn:
-            return self._start_over("memory", terms, offer)
-        unchanged = self._with_valid_thinking(previous, view, terms)
-        size = tokens_of(unchanged.view, history)
-        if (free := room.limit - size) < 0:
-            anew = self._start_over("size", terms, offer)
+            return self.fall_back("size")
+        if cause := self._cause_to_start_over():
+            return self._start_over(cause)
+        unchanged = self._continued(previous.view)
+        size = self.size(unchanged.view)
+        if size.tokens > room.limit:
+            anew = self._start_over("size")
             # What is never cut may be nearly all there is.
-            is_futile = not (view.alters or terms.pins) and tokens_of(anew.view, history) >= size
+            is_untouched = not (previous.view.alters or self.limits.pins)
+            is_futile = is_untouched and tokens_of(anew.view, history) >= size.tokens
             return unchanged if is_futile else anew
-        if offer is None or previous.length == len(history):  # a retry is sent as before
-            return unchanged
-        if view.cut and previous.expired and size > WORTH_CUTTING * room.usual:
-            return self._start_over("expired", terms, offer)
-        if (host := notes.host(history, previous.length)) is None:
-            return unchanged
+        if self.offer is None or (previous.is_request and previous.length == len(history)):
+            return unchanged  # a retry is sent as before
+        timed = self._timed(unchanged, size)
+        return timed if timed.view is not unchanged.view else self._noted(timed, size)
 
-        newest = range(previous.length, len(history))
-        memos = offer(view.memos)
-        recalled = recall(self._archive, view, room, newest, free) if view.cut else None
-        if not memos and not recalled:
-            return unchanged
-        note = notes.write(history, host, memos, recalled)
-        if note.script.tokens < free:
-            noted = self._with_valid_thinking(previous, view.with_note(note, memos), terms)
-            return noted._replace(recalled=recalled.choices("recalled") if recalled else ())
-        cause = self._cause_to_make_room(view, memos, recalled, newest)
-        return self._cut(cause, terms, offer) if cause else unchanged
-
-    def fall_back(self, previous: Previous, terms: CutLimits, cause: Cause = "failure") -> Decision:
+    def fall_back(self, cause: Cause = "failure") -> Decision:
         """The last view with the new turns, or else the recent turns alone. It uses no index."""
-        self._archive = Archive(self.history, None, self._weights)
-        decision = self._with_valid_thinking(previous, previous.view, terms)
-        if not previous.withdrawn and tokens_of(decision.view, self.history) <= terms.room.limit:
-            return decision
-        return Decision(cut(self.history, None, terms), cause)
+        history, limits = self.history, self.limits
+        view = NO_VIEW if self._cause_to_start_over() else self.previous.view
+        decision = self._continued(view, is_certain=view is self.previous.view)
+        if tokens_of(decision.view, history) <= limits.room.limit:
+            return decision if view is self.previous.view else decision._replace(cause=cause)
+        return Decision(cut_to_recent_turns(history, limits, self.archive.tuning), cause)
 
-    def _cause_to_make_room(
-        self, view: View, memos: list[MemoryItem], recalled: Selection | None, newest: range
-    ) -> Cause:
-        if any(memo.pinned or memo.urgent for memo in memos):
+    def _cause_to_start_over(self) -> Cause:
+        previous, budget = self.previous, self.limits.room.budget
+        if previous.withdrawn:
             return "memory"
-        if view.cut and self.history.asks:
-            return "question"
-        return "reread" if recalled and rereads.originals(self._archive, newest) else ""
+        if not (last := previous.view.cut):
+            return ""
+        if self.offer and last.budget and (budget is None or budget > last.budget):
+            return "settings"
+        if not previous.is_request:  # the cut was made for another ending
+            needed = KeptMessages.required(
+                self.history, self.limits.binds_thinking, self.limits.thinking_leads
+            )
+            before = (index for index in (*needed.lifted, *needed.early) if index < last.start)
+            if needed.start < last.start or not {*last.lifted, *last.early}.issuperset(before):
+                return "shared"
+        return ""
 
-    def _start_over(self, cause: Cause, terms: CutLimits, offer: Offer | None) -> Decision:
-        if tokens_of(View(), self.history) > terms.room.limit:
-            return self._cut(cause, terms, offer)
-        return Decision(self.plan(Previous(certain=False), terms, offer).view, cause)
+    def _timed(self, unchanged: Decision, size: Size) -> Decision:
+        """A cut if one pays now, or else the same view with this call's rent added."""
+        history, archive, view = self.history, self.archive, unchanged.view
+        room, tuning = self.limits.room, archive.tuning
+        expected = forecast(history, view, room, self.meter, tuning)
+        policy = RentOrBuy(self.meter, tuning, size, self.untouched)
+        rent = self.previous.rent + policy.rent(expected)
+        is_nearing = 2 * size.tokens > room.limit or (
+            rent > 0 and room.budget is None and 2 * history.total() > tuning.first_cut
+        )
+        if view.cut or is_nearing:
+            archive.keep_up()
+        if may_cut(history, view, room, tuning) and policy.pays(expected, rent):
+            decision = self._cut("pays" if self.meter.is_warm else "expired", by_choice=True)
+            if decision.cause and policy.pays(self.size(decision.view), rent):
+                return decision
+            rent = 0  # the forecast was wrong, so it must earn another try
+        return unchanged._replace(rent=rent)
 
-    def _cut(self, cause: Cause, terms: CutLimits, offer: Offer | None) -> Decision:
-        history = self.history
-        self._archive.catch_up()
-        note, memos = self._note_after_cut(terms, offer) if offer else (None, [])
-        spare = note.script.tokens + 1 if note else 0
-        view = cut(history, self._archive if len(self._archive) else None, terms, spare)
-        if note and tokens_of(view, history) + spare <= terms.room.limit:
-            view = view.with_note(note, memos)
-        return Decision(view, cause)
+    def _noted(self, unchanged: Decision, size: Size) -> Decision:
+        """With what the newest turn calls for, even if that takes a cut."""
+        history, view, first = self.history, unchanged.view, self.previous.length
+        if (host := notes.host(history, first)) is None:
+            return unchanged
+        assert self.offer
+        items, free = self.offer(view.items), self.limits.room.limit - size.tokens
+        recalled = self._recalled(view, first, free)
+        if not items and not recalled:
+            return unchanged
+        note = notes.note(history, host, items, recalled)
+        if note.template.tokens < free:
+            return self._with_note(unchanged, note, recalled)
+        if any(item.pinned or item.urgent for item in items):
+            return self._cut("memory")
+        if not ((view.cut and self.limits.room.budget) or (view.cut and view.cut.beside_talk is None)):
+            return unchanged
+        if history.asks:
+            return self._cut("question")
+        return self._cut("reread") if self._rereads(first) else unchanged
 
-    def _note_after_cut(
-        self, terms: CutLimits, offer: Offer
-    ) -> tuple[Note | None, list[MemoryItem]]:
-        if (host := notes.host(self.history, 0)) is None:
-            return None, []
-        memos = offer([pin.id for pin in terms.pins])
-        best = best_match(self._archive, terms.room) if notes.can_lead(self.history, host) else None
-        return notes.write(self.history, host, memos, best) if memos or best else None, memos
+    def _recalled(self, view: View, first: int, free: int) -> list[Selection]:
+        room = self.limits.room
+        selection = recall(self.archive, view, room, first, free) if view.cut else None
+        if not selection:
+            return []
+        if room.budget is None and not self._rereads(first):
+            tokens, shared = self.size(view)
+            sent = Size(tokens + 2 * selection.spent, shared)  # it is read again on later calls
+            if not self.meter.affords(self.untouched, sent, self.archive.tuning):
+                return []
+        return [selection]
 
-    def _with_valid_thinking(self, previous: Previous, view: View, terms: CutLimits) -> Decision:
-        """Leave out all signed thinking if any of it may have followed another text."""
-        history = self.history
+    def _rereads(self, first: int) -> bool:
+        return bool(rereads.originals(self.archive, range(first, len(self.history))))
+
+    def _start_over(self, cause: Cause) -> Decision:
+        if self.previous.view.cut and self.limits.room.budget is None and cause != "settings":
+            return self._cut(cause)
+        if tokens_of(NO_VIEW, self.history) > self.limits.room.limit:
+            return self._cut(cause)
+        anew = Planner(self.archive, Previous(certain=False), self.limits, self.meter, self.offer)
+        return anew.plan()._replace(cause=cause)
+
+    def _cut(self, cause: Cause, by_choice: bool = False) -> Decision:
+        history, archive, limits = self.history, self.archive, self.limits
+        archive.catch_up()
+        if not len(archive):
+            return Decision(cut_to_recent_turns(history, limits, archive.tuning), cause)
+        host = notes.host(history, 0) if self.offer else None
+        items = (
+            self.offer([pin.id for pin in limits.pins]) if self.offer and host is not None else []
+        )
+        best = (
+            host is not None and notes.can_lead(history, host) and best_match(archive, limits.room)
+        )
+        recalled = [best] if best else []
+        note = (
+            notes.note(history, host, items, recalled)
+            if host is not None and (items or best)
+            else None
+        )
+        spare = note.template.tokens + 1 if note else 0
+        last = self.previous.view if self.meter.is_warm and not self.previous.withdrawn else NO_VIEW
+        if by_choice and limits.room.budget is None:
+            if not (view := cut_traffic(archive, limits, last, spare)):
+                return Decision(self.previous.view)
+        else:
+            view = cut(archive, limits, last, spare)
+        decision = Decision(view, cause)
+        free = limits.room.limit - tokens_of(view, history)
+        if host is not None and history.asks and limits.room.usual > archive.tuning.question_room:
+            more = self._recalled(view, len(history), free - spare)
+            fuller = notes.note(history, host, items, [*more, *recalled]) if more else None
+            if fuller and fuller.template.tokens < free:
+                return self._with_note(decision, fuller, [*more, *recalled])
+        return self._with_note(decision, note, recalled) if note and spare <= free else decision
+
+    def _with_note(self, decision: Decision, note: Note, recalled: list[Selection]) -> Decision:
+        view = replace(decision.view, notes=(*decision.view.notes, note))
+        choices = [choice for selection in recalled for choice in selection.choices("recalled")]
+        return decision._replace(view=view, recalled=choices)
+
+    def _continued(self, view: View, is_certain: bool = True) -> Decision:
+        """The view with the new turns, less the thinking and citations that may follow other text."""
+        history, previous = self.history, self.previous
+        cause: Cause = "shared" if previous.displaced else ""
+        if view.cut and view.cut.drops_sources and not previous.is_request:
+            view = replace(view, citations_from=len(history))
+        if self._has_doubtful_thinking(view, is_certain):
+            sent = sent_indices(view, previous.length or len(history))
+            was_sent = any(history.messages[i].signed for i in sent if i >= view.thinking_from)
+            cause = cause or ("thinking" if was_sent or previous.is_request else "")
+            view = replace(view, thinking_from=len(history))
+        return Decision(view, cause, rent=previous.rent)
+
+    def _has_doubtful_thinking(self, view: View, is_certain: bool) -> bool:
+        history, previous = self.history, self.previous
         # A request that we leave as it is, and never altered, is valid as the client made it.
-        is_safe = previous.certain and (not view.alters or self._follows(previous))
-        if is_safe or not terms.profile.binds_thinking:
-            return Decision(view)
+        is_safe = is_certain and previous.certain and (not view.alters or self._follows())
+        if is_safe or not self.limits.binds_thinking:
+            return False
         sent = sent_indices(view, len(history))
-        if not any(history.messages[i].signed for i in sent if i >= view.thinking_from):
-            return Decision(view)
-        return Decision(replace(view, thinking_from=len(history)), "thinking")
+        return any(history.messages[i].signed for i in sent if i >= view.thinking_from)
 
-    def _follows(self, previous: Previous) -> bool:
-        """Whether every new assistant message is part of the reply to the previous request."""
-        roles = [message.role for message in self.history.messages[previous.length :]]
-        return "assistant" not in roles[roles.count("assistant") :]
+    def _follows(self) -> bool:
+        return follows(self.history, self.previous.length, self.previous.is_request)
+
+
+def follows(history: History, length: int, is_request: bool) -> bool:
+    """Whether every assistant message after `length` is part of the reply to a request of it."""
+    roles = [message.role for message in history.messages[length:]]
+    return "assistant" not in roles[roles.count("assistant") * is_request :]

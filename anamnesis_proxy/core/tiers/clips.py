@@ -1,21 +1,27 @@
 """Shortens texts that must stay in place but do not fit: to whole lines, with each gap marked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
-from ..attention import spans
 from ..attention.arrays import Ints
 from ..attention.grid import TexGrid
 from ..attention.terms import bags
+from ..clients.client import Purpose
+from ..clients.general import OWN_TOOLS
+from ..formats.message import Media, call_answered
+from ..history import spans
 from ..history.history import History
 from ..view.template import write
 from ..view.view import Clip, Form, Piece, Quote, Template
+from .account import is_named
+from .kept import KeptMessages
 
 GAP_TOKENS = 16
 BEST_MATCHES = 8
+TOPIC_CHARS, LONGEST_TOPIC = 2_000, 20_000
 
 
 class Oversize(NamedTuple):
@@ -24,21 +30,53 @@ class Oversize(NamedTuple):
     tokens: int
 
 
-def clip_all(history: History, parts: list[Oversize], excess: int, topic: str) -> Iterator[Clip]:
+def clips_for(kept: KeptMessages, excess: int, protected: Sequence[str]) -> list[Clip]:
+    """Clips that save `excess` tokens, as far as they can. Protected output yields last."""
+    if excess <= 0:
+        return []
+    history = kept.history
+    groups: tuple[list[Oversize], ...] = ([], [])
+    for index, number in kept.clippable():
+        part = history.messages[index].parts[number]
+        is_protected = _is_protected(history, index, call_answered(part), protected)
+        groups[is_protected].append(Oversize(index, number, history.part_tokens(part)))
+
+    speakers = {kept.request, kept.start} & set(range(len(history)))
+    parts = (p for i in speakers if i is not None for p in history.messages[i].parts)
+    topic = " ".join(part.text[:TOPIC_CHARS] for part in parts if not call_answered(part))
+    keys = bags([topic[:LONGEST_TOPIC]]).keys
+    clips: list[Clip] = []
+    for group in groups:
+        if (left := excess - sum(clip.saved for clip in clips)) > 0:
+            clips += _clip_largest(history, group, left, keys)
+    return clips
+
+
+def _is_protected(history: History, index: int, call_id: str, protected: Sequence[str]) -> bool:
+    if not (found := history.caller(index, call_id)):
+        return False
+    _, action = found
+    is_instruction = action.purpose in (Purpose.SKILL, Purpose.ASK)
+    return is_instruction or is_named(action.tool, (*OWN_TOOLS, *protected))
+
+
+def _clip_largest(
+    history: History, parts: list[Oversize], excess: int, topic: Ints
+) -> Iterator[Clip]:
     """Take `excess` tokens from the largest parts, so that small ones stay whole."""
-    room, keys = sum(part.tokens for part in parts) - excess, bags([topic]).keys
+    room = sum(part.tokens for part in parts) - excess
     for left, part in enumerate(sorted(parts, key=lambda part: part.tokens)):
         allowance = max(room // (len(parts) - left), 0)
-        script = _shorten(history, part, allowance, keys) if part.tokens > allowance else None
-        if script and script.tokens < part.tokens:
-            yield Clip(part.message, part.part, script)
-        room -= min(part.tokens, script.tokens if script else part.tokens)
+        short = _shorten(history, part, allowance, topic) if part.tokens > allowance else None
+        if short and short.tokens < part.tokens:
+            yield Clip(part.message, part.part, short, part.tokens - short.tokens)
+        room -= min(part.tokens, short.tokens if short else part.tokens)
 
 
 def _shorten(history: History, oversize: Oversize, allowance: int, topic: Ints) -> Template:
     part = history.messages[oversize.message].parts[oversize.part]
-    if part.media_tokens:
-        return write([f"{part.text[:-1]} left out to fit the context window]"], history, {})
+    if isinstance(part, Media):
+        return write([f"[{part.text} was left out to fit the context window]"], history)
     ranges = list(spans.split(part.text))
     chosen: set[int] = set()
     room = allowance - GAP_TOKENS
@@ -59,7 +97,7 @@ def _shorten(history: History, oversize: Oversize, allowance: int, topic: Ints) 
         if end > start:
             pieces.append(Quote(oversize.message, oversize.part, start, end, Form.EXCERPT))
         position = end
-    return write(pieces, history, {})
+    return write(pieces, history)
 
 
 def _by_priority(text: str, ranges: list[tuple[int, int]], topic: Ints) -> Iterator[int]:

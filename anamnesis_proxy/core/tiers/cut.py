@@ -1,201 +1,192 @@
 """A cut: sets the tiers anew, deep enough that the next cut is far off."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-
-from ..attention.arrays import Floats
 from ..history.history import MESSAGE_TOKENS, History
-from ..policy.limits import QUESTION_ROOM, Profile, Room
-from ..view import template as script
-from ..view.view import Choice, Clip, Cut, MemoryItem, Template, View
-from . import notes, rereads, standing
+from ..tuning import Tuning
+from ..view.view import Choice, Clip, Cut, Template, View
+from . import notes
+from .account import UNLIMITED, Allowance, short_messages
 from .archive import Archive
-from .clips import Oversize, clip_all
-from .digest import Digest
-from .kept import KeptMessages
+from .clips import clips_for
+from .digest import Digest, DigestWriter, Sizes, bare_digest
+from .kept import RECENT_MESSAGES, KeptMessages, tool_turns_start
+from .limits import CutLimits
 from .reach import reach
-from .shown import Shown
+from .selection import HEADING_TOKENS
 
-# Shares of the usual room.
-RECENT_SHARE = 0.04
-TOOL_SEARCH_SHARE = 0.1
-DIGEST_SHARE, REACH_SHARE = 0.28, 0.38  # the second is added for an agent that edits from memory
-NAMES_SHARE = 0.16
-HEADROOM_SHARE = 0.2  # what a cut leaves free at least, so that the next few calls fit
-PLAIN_SHARE = 0.45  # for recent turns, when there is no digest
-AMPLE_ROOM = 36_000  # beyond this, more room adds half as much to the digest
-STANDING_SHARE = 1 / 3
-LEAST_DIGEST_SHARE = 0.1
 WRAPPING_TOKENS = 70
-LEAST_DIGEST = 100
-LONGEST_TOPIC = 20_000  # characters
-ATTEMPTS = 4
+LEAST_DIGEST_SHARE = 0.1
+WINDOW_SHARE = 0.95  # that a cut which keeps all talk may fill
 
 
-@dataclass(frozen=True, slots=True)
-class CutLimits:
-    """What a view must respect."""
-
-    room: Room
-    profile: Profile
-    thinking_leads: bool = False
-    pins: Sequence[MemoryItem] = ()
-    protected_tools: Sequence[str] = ()
+def cut(archive: Archive, limits: CutLimits, last: View, spare: int = 0) -> View:
+    """Leaves `spare` tokens free. It adds to the account of the `last` view if it can."""
+    talk = cut_traffic(archive, limits, last, spare) if limits.room.budget is None else None
+    return talk or _cut_by_rank(archive, limits, last, spare)
 
 
-def cut(history: History, archive: Archive | None, terms: CutLimits, spare: int = 0) -> View:
-    """Leaves `spare` tokens free. Without an archive, it keeps the recent turns alone."""
-    room = terms.room
-    skeleton = KeptMessages.required(history, terms.profile.binds_thinking, terms.thinking_leads)
-    if room.document is not None and room.document >= skeleton.floor:
-        skeleton.lifted.add(room.document)
-    skeleton.lift_whole_request(room.limit // 2)
-    pins = [notes.compose(history, terms.pins)] if terms.pins else []
-    limit = room.limit - spare - sum(pin.tokens for pin in pins) - 2 * MESSAGE_TOKENS
-
-    instructions = standing.instructions(archive, terms.protected_tools) if archive else []
-    for_standing = int(STANDING_SHARE * room.usual)
-    wanted = min(
-        sum(i.tokens for i in instructions if i.source.message < skeleton.start), for_standing
+def cut_traffic(archive: Archive, limits: CutLimits, last: View, spare: int = 0) -> View | None:
+    """Leaves out only old tool traffic. None if there is none, or if the rest is too large."""
+    history, tuning = archive.history, archive.tuning
+    kept = _required(history, limits)
+    kept.keep_from(
+        min(tool_turns_start(history, tuning.tool_turns), _settled(kept, limits)), UNLIMITED
     )
-    evictable = history.total(skeleton.floor, skeleton.start)
-    reserve = min(evictable, wanted + int(LEAST_DIGEST_SHARE * room.usual)) + WRAPPING_TOKENS
+    if not any(history.traffic[kept.floor : kept.start]):
+        return None
+    kept.lift_attachments(UNLIMITED)
+    kept.keep_tool_searches(int(tuning.tool_search_share * limits.room.usual))
+    kept.keep_what_is_answered(int(tuning.recent_share * limits.room.usual))
+    pins = _pins(history, limits)
+    free = int(WINDOW_SHARE * limits.room.limit) - spare - _fixed(kept, pins)
+    if free < 0:
+        return None
+    sizes = _sizes(history, tuning, limits.room.usual, free, free)
+    writer = DigestWriter(archive, kept, [], pins, limits.protected_tools)
+    digest = writer.with_all_talk(sizes, _extensible(last, kept, limits, keeps_talk=True))
+    return _view(kept, [], digest, limits) if digest.tokens <= free else None
 
-    excess = skeleton.tokens() + skeleton.thinking() + reserve - limit
-    clips, saved = _clips(skeleton, excess, terms.protected_tools) if excess > 0 else ([], 0)
+
+def cut_to_recent_turns(history: History, limits: CutLimits, tuning: Tuning) -> View:
+    """Needs no index, and writes no digest."""
+    kept, pins, usual = _required(history, limits), _pins(history, limits), limits.room.usual
+    free = limits.room.limit - _fixed(kept, pins) - WRAPPING_TOKENS
+    clips = clips_for(kept, -free, limits.protected_tools)
     if not clips:
-        excess += skeleton.keep_tool_searches(min(-excess, int(TOOL_SEARCH_SHARE * room.usual)))
-        share = RECENT_SHARE if archive else PLAIN_SHARE
-        skeleton.widen(int(share * room.usual), min(-excess, room.usual // (4 if archive else 2)))
-    tokens = skeleton.tokens() - saved
-    free = limit - tokens - skeleton.thinking()
+        before = kept.tokens()
+        kept.keep_from(0, min(free, int(tuning.plain_share * usual)))
+        kept.keep_what_is_answered(min(free - (kept.tokens() - before), usual // 4))
+    return _view(kept, clips, bare_digest(kept, pins), limits)
 
-    if archive is None:
-        opening, digest = _opening(skeleton, None), None
+
+def _cut_by_rank(archive: Archive, limits: CutLimits, last: View, spare: int) -> View:
+    history, tuning, room = archive.history, archive.tuning, limits.room
+    usual = room.usual if room.budget else room.limit
+    kept, pins = _required(history, limits), _pins(history, limits)
+    limit = room.limit - spare
+    reserve = _reserve(archive, kept, usual)
+    clips = clips_for(kept, _fixed(kept, pins) + reserve - limit, limits.protected_tools)
+    if not clips:
+        _widen(kept, limits, tuning, usual, limit - reserve - _fixed(kept, pins))
+    free = limit - _fixed(kept, pins) + sum(clip.saved for clip in clips)
+    writer = DigestWriter(archive, kept, clips, pins, limits.protected_tools)
+    if history.asks and usual <= tuning.question_room:
+        digest = writer.for_question(_sizes(history, tuning, usual, free, free))
     else:
-        base = min(room.usual, (room.usual + AMPLE_ROOM) // 2)
-        size = _digest_size(history, base, spare=free - int(HEADROOM_SHARE * room.usual))
-        intensity = archive.attention.intensity(history.asks)
-        filling = _Filling(
-            archive, intensity, skeleton, clips, instructions, for_standing, int(NAMES_SHARE * base)
-        )
-        opening, digest = filling.within(max(size, reserve), free)
+        target = max(free - int(tuning.headroom_share * usual), min(reserve, free))
+        sizes = _sizes(history, tuning, usual, target, free)
+        is_roomy = usual > tuning.question_room
+        base = _extensible(last, kept, limits, keeps_talk=False)
+        digest = writer.by_rank(sizes, base, is_extensible=is_roomy)
+    return _view(kept, clips, digest, limits)
 
-    opening = [*pins, *opening]
-    written = sum(section.tokens + 1 for section in opening if isinstance(section, Template))
-    plan = Cut(
-        skeleton.floor,
-        len(history),
-        opening,
-        skeleton.kept,
-        clips,
-        tokens=tokens + written + MESSAGE_TOKENS,
-        digest_tokens=written,
-        warm_tokens=min(digest.warm_tokens, written) if digest else 0,
-        choices=(*_kept_choices(skeleton, clips), *(digest.choices("excerpt") if digest else ())),
-        yielded=digest.yielded if digest is not None else len(instructions),
-        uncited=skeleton.uncited({clip.message for clip in clips}),
+
+def _required(history: History, limits: CutLimits) -> KeptMessages:
+    kept = KeptMessages.required(history, limits.binds_thinking, limits.thinking_leads)
+    kept.lift_whole_request(limits.room.limit // 2)
+    return kept
+
+
+def _settled(kept: KeptMessages, limits: CutLimits) -> int:
+    """Where the last few messages start, which a cut leaves so that the next request can use it."""
+    return len(kept.history) - max(limits.unsettled, RECENT_MESSAGES - 1)
+
+
+def _widen(kept: KeptMessages, limits: CutLimits, tuning: Tuning, usual: int, free: int) -> None:
+    """Keep more whole, each thing within its share, and all within `free`."""
+    history, before = kept.history, kept.tokens()
+
+    def share(of_room: float) -> int:
+        return min(int(of_room * usual), free - (kept.tokens() - before))
+
+    def recent(of_room: float) -> int:
+        return min(share(of_room), int(of_room * usual) - history.total(kept.start, newest))
+
+    newest = kept.start
+    kept.keep_tool_searches(share(tuning.tool_search_share))
+    kept.keep_from(_settled(kept, limits), recent(tuning.last_few_share))
+    kept.keep_from(tool_turns_start(history, tuning.tool_turns), recent(tuning.tool_turns_share))
+    kept.keep_from(0, recent(tuning.recent_share))
+    kept.keep_what_is_answered(recent(tuning.last_few_share))
+    kept.lift_attachments(share(tuning.attachment_share))
+
+
+def _reserve(archive: Archive, kept: KeptMessages, usual: int) -> int:
+    """What the digest gets at least, even if a large result must be shortened for it."""
+    is_evicted = archive.column("message") < kept.start
+    is_opening = archive.column("message") < archive.history.first_reply
+    theirs = (short_messages(archive) | is_opening) & is_evicted
+    wanted = int(archive.column("tokens")[theirs].sum() * 1.2) + HEADING_TOKENS * int(theirs.sum())
+    share = min(wanted, int(archive.tuning.person_share * usual))
+    evictable = archive.history.total(kept.floor, kept.start)
+    return min(2 * evictable, share + int(LEAST_DIGEST_SHARE * usual)) + WRAPPING_TOKENS
+
+
+def _sizes(history: History, tuning: Tuning, usual: int, target: int, most: int) -> Sizes:
+    base = min(usual, tuning.ample_room + (usual - tuning.ample_room) // 4)
+    account = max(int(tuning.account_share * base), min(tuning.least_account, usual // 2))
+    person, standing = int(tuning.person_share * usual), int(tuning.standing_share * base)
+    return Sizes(
+        Allowance(person, standing, min(account, target), target),
+        names=int(tuning.names_share * base),
+        excerpts=int((tuning.excerpts_share + tuning.reach_share * reach(history)) * base),
+        most=most,
     )
-    memos = tuple(pin.id for pin in terms.pins)
-    return View(plan, memos=memos, thinking_from=skeleton.thinking_from)
 
 
-def _digest_size(history: History, base: int, spare: int) -> int:
-    """A question may take all that is free. An agent must be left room for its next few calls."""
-    size = int((DIGEST_SHARE + REACH_SHARE * reach(history)) * base)
-    return max(size, QUESTION_ROOM) if history.asks else min(size, spare)
+def _extensible(last: View, kept: KeptMessages, limits: CutLimits, keeps_talk: bool) -> Cut | None:
+    """The last cut, if its chapters can stand as they are."""
+    if not (base := last.cut) or not base.is_extensible or base.start > kept.start:
+        return None
+    was = (base.floor, base.pins, base.budget, base.beside_talk is not None)
+    now = (kept.floor, tuple(pin.id for pin in limits.pins), limits.room.budget, keeps_talk)
+    lifted = set(base.lifted)
+    is_covered = lifted.issuperset(index for index in kept.opening if index < base.start)
+    is_clipped = any(clip.message in lifted for clip in last.clips)
+    is_twice = not lifted.isdisjoint(kept.early)
+    return base if was == now and is_covered and not (is_clipped or is_twice) else None
 
 
-@dataclass(slots=True)
-class _Filling:
-    archive: Archive
-    intensity: Floats
-    skeleton: KeptMessages
-    clips: list[Clip]
-    instructions: list[standing.Instruction]
-    for_standing: int
-    for_names: int
-
-    def within(self, size: int, free: int) -> tuple[list[Template | int], Digest | None]:
-        """The digest is chosen by estimates, so count it, and choose again if it is too large."""
-        most = free - WRAPPING_TOKENS
-        for _ in range(ATTEMPTS):
-            if most < LEAST_DIGEST:
-                break
-            digest = self._digest(min(size, most), most)
-            opening = _opening(self.skeleton, digest)
-            tokens = sum(section.tokens + 1 for section in opening if isinstance(section, Template))
-            if tokens <= free:
-                return opening, digest
-            most = min(most, int(digest.spent * free / tokens * 0.98))
-        return _opening(self.skeleton, None), None
-
-    def _digest(self, size: int, most: int) -> Digest:
-        skeleton = self.skeleton
-        shown = Shown(
-            self.archive, [*range(skeleton.floor), *skeleton.kept], skeleton.opening, self.clips
-        )
-        digest = Digest(shown)
-        evicted = [i for i in self.instructions if not shown.has_whole(i.source)]
-        digest.add_standing(evicted, min(self.for_standing, most))
-        for read in rereads.originals(self.archive, skeleton.kept):
-            digest.add_whole(read, most)
-        digest.fill(self.intensity, min(most, max(size, digest.spent + size // 2)), self.for_names)
-        return digest
+def _pins(history: History, limits: CutLimits) -> list[Template]:
+    return [notes.compose(history, limits.pins)] if limits.pins else []
 
 
-def _opening(skeleton: KeptMessages, digest: Digest | None) -> list[Template | int]:
-    """The digest and the lifted user messages, in time order."""
-    history, lifted = skeleton.history, skeleton.opening
-    if not digest:
-        evicts = len(lifted) + len(skeleton.kept) < len(history) - skeleton.floor
-        return [script.write([script.NOTHING_KEPT], history, {}), *lifted] if evicts else [*lifted]
-
-    opening: list[Template | int] = []
-    legend = script.LEGEND + (script.OLD_OUTPUT if digest.quotes_tools else "")
-    for after, before in pairwise([None, *lifted, None]):
-        if pieces := digest.pieces(after or 0, before):
-            request = skeleton.request
-            is_progress = after is not None and request is not None and after >= request
-            lead = script.PROGRESS if is_progress else script.PAST
-            title = f"{script.HISTORY_OPEN}\n{lead}{legend}\n"
-            opening.append(script.write([title, *pieces, script.HISTORY_CLOSE], history, {}))
-            legend = ""
-        if before is not None:
-            opening.append(before)
-    return opening
+def _fixed(kept: KeptMessages, pins: list[Template]) -> int:
+    return kept.tokens() + sum(pin.tokens + 1 for pin in pins) + MESSAGE_TOKENS
 
 
-def _kept_choices(skeleton: KeptMessages, clips: list[Clip]) -> list[Choice]:
-    reasons = dict.fromkeys(range(skeleton.floor), "the provider's own compaction")
-    reasons |= dict.fromkeys(skeleton.opening, "a request or document still in use")
-    reasons |= dict.fromkeys(skeleton.early, "later turns depend on it")
-    reasons |= dict.fromkeys(range(skeleton.start, len(skeleton.history)), "a recent turn")
+def _view(kept: KeptMessages, clips: list[Clip], digest: Digest, limits: CutLimits) -> View:
+    history = kept.history
+    whole = [*range(history.billed_from, kept.floor), *kept.before_start]
+    bench = digest.workbench.tokens + 1 if digest.workbench else 0
+    opening = sum(chapter.tokens for chapter in digest.chapters) + bench + MESSAGE_TOKENS
+    sections = (section for chapter in digest.chapters for section in chapter.sections)
+    written = bench + sum(s.tokens + 1 for s in sections if isinstance(s, Template))
+    drops_sources = kept.drops_sources({clip.message for clip in clips})
+    plan = Cut(
+        kept.floor,
+        kept.start,
+        digest.chapters,
+        digest.workbench,
+        kept.before_start,
+        tokens=opening + sum(history.tokens[index] for index in whole),
+        pins=tuple(pin.id for pin in limits.pins),
+        budget=limits.room.budget,
+        is_extensible=digest.is_extensible,
+        beside_talk=digest.beside_talk,
+        digest_tokens=written,
+        warm_tokens=min(digest.warm_tokens, written),
+        choices=(*_kept_choices(kept, clips), *digest.choices),
+        yielded=digest.yielded,
+        drops_sources=drops_sources,
+    )
+    return View(plan, (), tuple(clips), kept.thinking_from, len(history) * drops_sources)
+
+
+def _kept_choices(kept: KeptMessages, clips: list[Clip]) -> list[Choice]:
+    reasons = dict.fromkeys(range(kept.floor), "the provider's own compaction")
+    reasons |= dict.fromkeys(kept.opening, "a request or an attachment")
+    reasons |= dict.fromkeys(kept.early, "later turns depend on it")
+    reasons |= dict.fromkeys(range(kept.start, len(kept.history)), "a recent turn")
     choices = {index: Choice(index, "whole", reason) for index, reason in reasons.items()}
     choices |= {c.message: Choice(c.message, "clipped", "too large to fit") for c in clips}
     return list(choices.values())
-
-
-def _clips(skeleton: KeptMessages, excess: int, protected: Sequence[str]) -> tuple[list[Clip], int]:
-    """The clips, and the tokens that they save. Protected output yields last."""
-    history = skeleton.history
-    ordinary: list[Oversize] = []
-    guarded: list[Oversize] = []
-    for index, number in skeleton.clippable():
-        part = history.messages[index].parts[number]
-        caller = history.caller(index, part)
-        group = guarded if caller and standing.is_protected(caller[1], protected) else ordinary
-        group.append(Oversize(index, number, history.part_tokens(part)))
-
-    speakers = {skeleton.request, skeleton.start} & set(range(len(history)))
-    parts = (p for i in speakers if i is not None for p in history.messages[i].parts)
-    topic = " ".join(part.text[:2_000] for part in parts if not part.answers)[:LONGEST_TOPIC]
-    sizes = {(part.message, part.part): part.tokens for part in ordinary + guarded}
-    clips: list[Clip] = []
-    saved = 0
-    for group in (ordinary, guarded):
-        for clip in clip_all(history, group, excess - saved, topic) if excess > saved else ():
-            clips.append(clip)
-            saved += sizes[clip.message, clip.part] - clip.script.tokens
-    return clips, saved

@@ -1,97 +1,206 @@
-"""Fills the digest that stands for the messages that a cut leaves out."""
+"""Writes the digest that stands for what a cut leaves out: an account, then a workbench.
 
-from itertools import islice
+The account is made of chapters. If all that is worth keeping of the newer messages fits beside the
+last cut's chapters, it becomes one more, and the provider still has the others in its cache.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
 
 from ..attention.arrays import Floats
-from ..formats.message import Voice
-from .archive import Archive, Source
-from .names import add_names
+from ..view.template import enclosed, write
+from ..view.view import Chapter, Choice, Clip, Cut, Piece, Section, Template
+from . import rereads, wording
+from .account import Account, Allowance
+from .archive import Archive
+from .kept import KeptMessages
 from .selection import Selection
 from .shown import Shown
-from .standing import Instruction
+from .workbench import Workbench
 
-FOLLOW_UPS = 3
-INTENSE = "among the most intense"
-# The most that each may take of the digest.
-TASK_SHARE, REQUESTS_SHARE, ACTIONS_SHARE, NAMES_SHARE = 0.12, 0.08, 0.06, 0.55
-
-
-class Digest(Selection):
-    """Each kind of content has a share of the room, and what it leaves goes to the next."""
-
-    def __init__(self, shown: Shown) -> None:
-        super().__init__(shown)
-        self.yielded = 0
-        self.warm_tokens = 0
-
-    def add_standing(self, instructions: list[Instruction], limit: int) -> None:
-        self.reason = "a standing instruction"
-        for source, quotes, tokens in instructions:
-            if self.spent + self.header_cost(source) + tokens <= limit:
-                self.add_quotes(source, quotes, tokens)
-                for quote in quotes:
-                    if len(quotes) > 1 or quote == self.archive.quote(source.spans.start):
-                        self.shown.add_spans(self.archive.spans_in(quote))
-            else:
-                self.yielded += 1
-
-    def fill(self, intensity: Floats, limit: int, most_names: int) -> None:
-        archive, room = self.archive, max(limit - self.spent, 0)
-        evicted = [s for s in archive.sources if s.spans and not self.shown.spans[s.spans.start]]
-        start = self.spent
-        self.reason = "the task that a short request may continue"
-        self.add_spans(_task(archive), self.spent + int(TASK_SHARE * room), patience=1)
-        self.reason = "an earlier request, or its outcome"
-        self.add_spans(_requests(archive), self.spent + int(REQUESTS_SHARE * room))
-        self._add_actions(evicted, self.spent + int(ACTIONS_SHARE * room))
-        self.warm_tokens = self.spent - start
-
-        # The spans go first, since a name that one of them shows needs no line of its own.
-        has_tools = any(source.call for source in evicted)
-        for_names = min(int(NAMES_SHARE * room), most_names) if has_tools else 0
-        ranked = iter(self.ranked(intensity))
-        self.reason = INTENSE
-        self.add_spans(ranked, limit - for_names)
-        if has_tools:
-            start = self.spent
-            self.reason = "it mentions names in play"
-            add_names(self, limit)
-            self.warm_tokens += self.spent - start
-            self.reason = INTENSE
-            self.add_spans(ranked, limit)
-
-    def _add_actions(self, evicted: list[Source], limit: int) -> None:
-        """One line for each of the latest calls, so that the model knows what it has done."""
-        self.reason = "one of the latest actions"
-        for source in reversed(evicted):
-            if source.voice is Voice.ARGUMENT and source.call:
-                if self.spent + self.header_cost(source) > limit:
-                    return
-                self.add_stub(source)
+PREFACE_TOKENS = 70
+LEAST_TOKENS = 30
+MOST_CHAPTERS = 16  # Claude looks for a cached prefix only in the 20 blocks before a mark
+ATTEMPTS = 5
 
 
-def _task(archive: Archive) -> range:
-    """If the latest requests are short, such as "go on", the long one before them."""
-    if not any(source.call for source in archive.sources):
-        return range(0)
-    requests = (source for source in reversed(archive.sources) if source.voice is Voice.PERSON)
-    return next((s.spans for s in islice(requests, FOLLOW_UPS + 1) if len(s.spans) > 1), range(0))
+class Sizes(NamedTuple):
+    account: Allowance
+    names: int
+    excerpts: int
+    most: int  # for all that is written
 
 
-def _requests(archive: Archive) -> list[int]:
-    """The first span of each request that led to work, and of the reply that ended the work."""
-    numbers: list[int] = []
-    request = reply = None
-    worked = False
-    for source in archive.sources:
-        if source.voice is Voice.PERSON and source.spans:
-            if worked and reply:
-                numbers.append(reply.spans.start)
-            request, reply, worked = source, None, False
-        elif source.voice is Voice.MODEL and source.spans:
-            reply = source
-        elif source.call:
-            if request:
-                numbers.append(request.spans.start)
-            request, reply, worked = None, None, True
-    return numbers[:1] + numbers[:0:-1]  # the first sets the scene; then the newest first
+@dataclass(slots=True)
+class Digest:
+    chapters: list[Chapter]
+    workbench: Template | None = None
+    tokens: int = 0  # without the pins, and the messages that the cut keeps anyway
+    warm_tokens: int = 0
+    choices: list[Choice] = field(default_factory=list)
+    yielded: int = 0
+    is_extensible: bool = False
+    estimate: int = 0  # of what was written anew, as it was chosen
+    beside_talk: int | None = None  # if it keeps all talk, what its account takes beyond that
+
+
+def bare_digest(kept: KeptMessages, pins: list[Template]) -> Digest:
+    """Only says that messages were left out."""
+    notice = [write([wording.NOTHING_KEPT], kept.history)] if _evicts(kept) else []
+    return Digest([_chapter(kept, [*pins, *notice, *kept.opening])])
+
+
+class DigestWriter:
+    def __init__(
+        self,
+        archive: Archive,
+        kept: KeptMessages,
+        clips: list[Clip],
+        pins: list[Template],
+        protected: Sequence[str],
+    ) -> None:
+        self._archive, self._kept, self._clips = archive, kept, clips
+        self._pins, self._protected = pins, protected
+
+    def with_all_talk(self, sizes: Sizes, base: Cut | None) -> Digest:
+        tuning, intensity = self._archive.tuning, self._archive.scorer.intensity(asked=False)
+        account = self._account(intensity, base)
+        allowance, spent = min(tuning.ample_account, sizes.most // 3), base and base.beside_talk
+        added = account.keep_all_talk(
+            allowance - spent if spent else int(tuning.refill * allowance)
+        )
+        if base and (not account.is_whole or len(base.chapters) >= MOST_CHAPTERS):
+            return self.with_all_talk(sizes, None)
+        digest = self._written(account, base, sizes, is_extensible=True)
+        digest.beside_talk = (spent or 0) + added
+        return digest
+
+    def by_rank(self, sizes: Sizes, base: Cut | None, is_extensible: bool) -> Digest:
+        tuning, intensity = self._archive.tuning, self._archive.scorer.intensity(asked=False)
+        if base and len(base.chapters) < MOST_CHAPTERS:
+            allowance = sizes.account
+            left = allowance.usual - self._inherited(base)
+            account = self._account(intensity, base)
+            account.keep_by_rank(allowance._replace(usual=left, most=left))
+            if account.is_whole and account.hears_person:
+                digest = self._written(account, base, sizes, is_extensible=True)
+                if digest.tokens <= sizes.most:
+                    return digest
+        usual = int(sizes.account.usual * (tuning.refill if is_extensible else 1))
+        sizes = sizes._replace(account=sizes.account._replace(usual=usual))
+        return self._within(sizes, intensity, Account.keep_by_rank, is_extensible)
+
+    def for_question(self, sizes: Sizes) -> Digest:
+        intensity = self._archive.scorer.intensity(asked=True)
+        sizes = sizes._replace(names=0, excerpts=0)
+        return self._within(sizes, intensity, Account.keep_for_question, is_extensible=False)
+
+    def _within(
+        self,
+        sizes: Sizes,
+        intensity: Floats,
+        keep: Callable[[Account, Allowance], None],
+        is_extensible: bool,
+    ) -> Digest:
+        """Spans are chosen by estimates, so count the result, and choose again if it is too large."""
+        most = min(sizes.account.most, sizes.most - PREFACE_TOKENS)
+        for _ in range(ATTEMPTS):
+            if most < LEAST_TOKENS:
+                break
+            account = self._account(intensity, None)
+            allowance = sizes.account._replace(most=most)
+            keep(account, allowance)
+            digest = self._written(account, None, sizes._replace(account=allowance), is_extensible)
+            if digest.tokens <= sizes.most:
+                return digest
+            most = int(min(most, digest.estimate) * sizes.most / digest.tokens * 0.99)
+        return bare_digest(self._kept, self._pins)
+
+    def _account(self, intensity: Floats, base: Cut | None) -> Account:
+        archive, kept = self._archive, self._kept
+        lifted = [*kept.opening, *(base.lifted if base else ())]
+        shown = Shown(archive, [*range(kept.floor), *kept.in_place], lifted, self._clips)
+        messages = archive.column("message")
+        is_open = messages < kept.start
+        if base:
+            shown.add_templates(t for t in base.templates if t is not base.workbench)
+            is_open &= (messages >= base.start) | np.isin(messages, base.early)
+        return Account(Selection(shown, intensity), is_open, self._protected)
+
+    def _inherited(self, base: Cut) -> int:
+        """What the last cut's chapters take, beyond what this cut would keep anyway."""
+        kept = self._kept
+        anyway = sum(kept.lifted_tokens(index) for index in kept.opening if index < base.start)
+        anyway += sum(pin.tokens + 1 for pin in self._pins)
+        return sum(chapter.tokens for chapter in base.chapters) - anyway
+
+    def _written(
+        self, account: Account, base: Cut | None, sizes: Sizes, is_extensible: bool
+    ) -> Digest:
+        selection, kept = account.selection, self._kept
+        sections = self._sections(account, base)
+        tokens = sum(section.tokens + 1 for section in sections if isinstance(section, Template))
+        tokens += self._inherited(base) if base else 0
+        bench = self._workbench(account, sizes, sizes.account.most - tokens, sizes.most - tokens)
+        template = self._workbench_template(bench)
+        if template and not is_extensible:
+            sections.append(template)
+        chapter = _chapter(kept, sections if base else [*self._pins, *sections])
+        earlier = [c for c in base.choices if c.message < base.start] if base else []
+        return Digest(
+            [*(base.chapters if base else ()), *([chapter] if chapter.sections else [])],
+            template if is_extensible else None,
+            tokens + (template.tokens + 1 if template else 0),
+            selection.warm + bench.files.spent,
+            [*earlier, *selection.choices("excerpt"), *bench.selection.choices("excerpt")],
+            account.yielded + (base.yielded if base else 0),
+            is_extensible and bool(selection or base),
+            estimate=selection.spent + bench.selection.spent + bench.files.spent,
+        )
+
+    def _sections(self, account: Account, base: Cut | None) -> list[Section]:
+        """The account and the user messages that stay whole, in time order."""
+        history, selection = self._archive.history, account.selection
+        lifted = [index for index in self._kept.opening if not base or index >= base.start]
+        is_introduced = base is not None
+        preface = wording.CONTINUED if is_introduced else wording.EARLIER
+        preface += wording.CALLS * (selection.has_calls and not is_introduced)
+        preface += wording.WORDS_LEFT_OUT * account.omits_words
+        sections: list[Section] = []
+        for after, before in pairwise([0, *lifted, None]):
+            assert after is not None
+            if pieces := selection.pieces(after, before):
+                sections.append(write(enclosed(wording.HISTORY, preface, pieces, history), history))
+                preface = wording.CONTINUED
+            if before is not None:
+                sections.append(before)
+        if not (selection or is_introduced) and _evicts(self._kept):
+            return [write([wording.NOTHING_KEPT], history), *sections]
+        return sections
+
+    def _workbench(self, account: Account, sizes: Sizes, usual: int, most: int) -> Workbench:
+        selection = Selection(account.selection.shown, account.selection.intensity)
+        for read in rereads.originals(self._archive, self._kept.in_place):
+            selection.add_whole(read, most - PREFACE_TOKENS, "a later read points back at it")
+        room = max(usual - selection.spent - PREFACE_TOKENS, 0) * account.hears_person
+        names = min(sizes.names, room)
+        return Workbench(selection, self._kept.start, names, min(sizes.excerpts, room - names))
+
+    def _workbench_template(self, bench: Workbench) -> Template | None:
+        history = self._archive.history
+        pieces: list[Piece] = bench.pieces()
+        preface = wording.WORKBENCH
+        return write(enclosed(wording.FILES, preface, pieces, history), history) if pieces else None
+
+
+def _evicts(kept: KeptMessages) -> bool:
+    return len(kept.opening) + len(kept.in_place) < len(kept.history) - kept.floor
+
+
+def _chapter(kept: KeptMessages, sections: list[Section]) -> Chapter:
+    sizes = (kept.lifted_tokens(s) if isinstance(s, int) else s.tokens + 1 for s in sections)
+    return Chapter(sections, sum(sizes))

@@ -1,81 +1,158 @@
-"""One source in a digest or a recall: its header, and its excerpts with their gaps marked."""
+"""Words one entry of a digest or a recall: its heading, and its excerpts with their gaps marked.
+
+[#4 user]
+Leave vendor/ alone.
+[#9 Bash make test → failed; run again at #31: done]
+…
+FAIL queue_test.go:12
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..formats.habits import LINE_NUMBER
-from ..formats.message import Call, Voice
-from ..view.template import GAP
+from ..clients.actions import Stretch
+from ..clients.client import Purpose
+from ..formats.message import Argument
+from ..history.spans import LINE_NUMBER
+from ..view.template import MARK
 from ..view.view import Form, Piece, Quote
-from .archive import Archive, Source
+from .archive import TITLE_CHARS, Archive
+from .record import Touch
+from .sources import Call, Kind, Source
 
-_SPEAKERS = {Voice.PERSON: "user", Voice.MODEL: "assistant", Voice.OUTPUT: "attached output"}
+GAP = "…\n"
+LONGEST_TOOL_NAME = 64
+MOST_FILES = 8
+_SPEAKERS = {
+    Kind.REQUEST: "user",
+    Kind.ATTACHMENT: "attached by the user or their client",
+    Kind.REPLY: "assistant",
+    Kind.REMARK: "assistant, while working",
+    Kind.REPORT: "a subagent's report",
+    Kind.OUTPUT: "a tool's output",
+}
+_DONE = {Purpose.ASK: "the user answered", Purpose.PLAN: "approved by the user"}
+_UNTITLED = (Purpose.ASK, Purpose.PLAN, Purpose.TODO)  # their arguments are quoted, if at all
 
 
 @dataclass(slots=True)
 class Entry:
-    """All that is shown of one call, or of one speaker in one message."""
+    """All that is shown of one call, or of one stretch of a message."""
 
-    source: Source
+    call: Call | None
     reason: str
     quotes: dict[Source, list[Quote]] = field(default_factory=dict)
-    names: dict[str, Quote] = field(default_factory=dict)
+    amendments: list[Touch] = field(default_factory=list)
 
 
-def entry_pieces(archive: Archive, entry: Entry, titled: set[str]) -> Iterator[Piece]:
-    source = entry.source
-    sources = sorted(entry.quotes, key=lambda quoted: (quoted.message, quoted.part))
-    if source.call:
-        yield from _call_title(source.caller, source.call, source.call.subject in titled)
-        titled.add(source.call.subject)
-        if sources and sources[0].voice is Voice.OUTPUT:
-            yield ", output"
-        if sources and archive.later_changes(source):
-            yield ", file changed since"
-    else:
-        role = archive.history.messages[source.message].role
-        instructor = "system" if role == "system" else "client instructions"
-        yield f"[#{source.message + 1} {_SPEAKERS.get(source.voice, instructor)}"
-    for number, name in enumerate(entry.names.values()):
-        yield " " if number else "; mentions "
-        yield name
-    yield "]\n"
-    for number, quoted in enumerate(sources):
-        if number and quoted.call and quoted.voice is not sources[number - 1].voice:
-            yield f"[#{quoted.message + 1} its output]\n"
-        yield from _excerpt_pieces(archive, quoted, entry.quotes[quoted])
+def entry_pieces(archive: Archive, entries: list[Entry]) -> Iterator[Piece]:
+    heading = ""
+    for entry in entries:
+        source = next(iter(entry.quotes))
+        last, heading = heading, ""
+        if entry.call:
+            yield from _call_pieces(archive, entry, entry.call)
+        elif source.kind is Kind.NOTICE:
+            thing = archive.history.text(source.message, source.stretch)
+            yield f"{MARK}{source.message + 1} {thing} was here, and is left out]\n"
+        else:
+            heading = f"{MARK}{source.message + 1} {_speaker(archive, source)}]\n"
+            yield heading * (heading != last)
+            yield from _excerpt_pieces(
+                archive, source.message, source.stretch, entry.quotes[source]
+            )
 
 
-def _excerpt_pieces(archive: Archive, source: Source, quotes: list[Quote]) -> Iterator[Piece]:
-    text = archive.part(source).text
-    position = archive.span(source.spans.start).start
+def _speaker(archive: Archive, source: Source) -> str:
+    is_system = archive.history.messages[source.message].role == "system"
+    return "system" if is_system else _SPEAKERS.get(source.kind, "instructions")
+
+
+def _call_pieces(archive: Archive, entry: Entry, call: Call) -> Iterator[Piece]:
+    sources = sorted(entry.quotes, key=lambda source: source.place)
+    given = [s for s in sources if s.kind is not Kind.RECORD and s.message != call.answered]
+    returned = [(s.stretch, entry.quotes[s]) for s in sources if s.message == call.answered]
+    if call.gist and not returned and sources[0].kind is Kind.RECORD:
+        outputs = archive.sources_in(call.answered, call.gist[0].part)
+        returned = [(output.stretch, call.gist) for output in outputs[-1:]]
+
+    yield from _title(archive, call, is_recorded=sources[0].kind is Kind.RECORD)
+    yield f" → {_ending(archive, call, sources)}]\n"
+    for source in given:
+        if len(call.action.edits) > 1 and source.stretch.start:  # one file of a patch
+            paths = (e.path for e in call.action.edits if e.written == source.stretch)
+            yield from (
+                f"{MARK}{source.message + 1} in ",
+                Quote(source.message, *next(paths)),
+                "]\n",
+            )
+        yield from _excerpt_pieces(archive, source.message, source.stretch, entry.quotes[source])
+    if given and returned:
+        yield f"{MARK}{call.answered + 1} its result]\n"
+    for stretch, quotes in returned:
+        yield from _excerpt_pieces(archive, call.answered, stretch, quotes)
+    for later, _, edit in entry.amendments:
+        assert edit and edit.replaced and edit.written
+        old, new = (Quote(later.maker, *side) for side in (edit.replaced, edit.written))
+        yield from (f"{MARK}{later.message + 1} later changed `", old, "` above to `", new, "`]\n")
+
+
+def _title(archive: Archive, call: Call, is_recorded: bool) -> Iterator[Piece]:
+    """The tool, and its command, its files, or else its arguments as they were sent."""
+    action, history = call.action, archive.history
+    yield f"{MARK}{call.message + 1} "
+    name_end = min(len(action.tool), LONGEST_TOOL_NAME)
+    # Quoted as an excerpt, the name tells a later recall that this record is shown.
+    form = Form.EXCERPT if is_recorded and call.maker == call.message else Form.PLAIN
+    yield Quote(call.maker, action.part, 0, name_end, form)
+    encoded = history.messages[call.maker].parts[action.part].text
+    subjects = [action.subject] if action.subject else [edit.path for edit in action.edits]
+    if action.purpose is Purpose.DELEGATE:
+        parts = history.messages[call.maker].parts
+        given = ((number, parts[number]) for number in action.arguments)
+        named = (n for n, part in given if isinstance(part, Argument) and part.key == "description")
+        subjects = [Stretch(number, 0, len(parts[number].text)) for number in named]
+    elif not subjects and action.purpose not in _UNTITLED:
+        subjects = [Stretch(action.part, len(action.tool) + 1, len(encoded))]
+    for subject in subjects[:MOST_FILES]:
+        text = history.text(call.maker, subject)
+        line = text[:TITLE_CHARS].partition("\n")[0]
+        yield from (" ", Quote(call.maker, subject.part, subject.start, subject.start + len(line)))
+        yield " …" * (line != text.rstrip())
+    yield " …" * (len(subjects) > MOST_FILES)
+
+
+def _ending(archive: Archive, call: Call, sources: list[Source]) -> str:
+    record, purpose = archive.record, call.action.purpose
+    ending = _DONE.get(purpose, call.outcome) if call.outcome == "done" else call.outcome
+    if (latest := record.latest_run(call)) is not call and call.outcome != latest.outcome:
+        ending += f"; again at #{latest.message + 1}: {latest.outcome}"
+    if any(source.file and record.changes_since(call, source.file) for source in sources):
+        ending += "; file changed since"
+    return ending
+
+
+def _excerpt_pieces(
+    archive: Archive, message: int, stretch: Stretch, quotes: list[Quote]
+) -> Iterator[Piece]:
+    text, position = archive.history.messages[message].parts[stretch.part].text, stretch.start
     for quote in _joined(quotes):
         if quote.form is Form.UNNUMBERED:
             number = LINE_NUMBER.search(text, quote.start)
             assert number
-            yield "… line "
-            yield Quote(quote.message, quote.part, *number.span(1))
-            yield "\n"
-        elif quote.start > position:
+            yield from ("… line ", Quote(message, stretch.part, *number.span(1)), "\n")
+        elif _says_something(text, position, quote.start):
             yield GAP
         yield quote
         position = quote.end
         if text[position - 1] != "\n":
             yield "\n"
-    if text[position : position + 20].strip():
+    if _says_something(text, position, stretch.end):
         yield GAP
 
 
-def _call_title(caller: int, call: Call, is_repeat: bool) -> Iterator[Piece]:
-    yield f"[#{caller + 1} "
-    yield Quote(caller, call.name_part, 0, min(len(call.name), 64))
-    if call.headline:
-        part, start, end = call.headline
-        is_short = is_repeat and call.subject.endswith(f"/{call.file}") and " " not in call.subject
-        yield " …/" if is_short else " "
-        yield Quote(caller, part, end - len(call.file) if is_short else start, end)
-        if not call.headline_is_whole:
-            yield " …"
+def _says_something(text: str, start: int, end: int) -> bool:
+    return end - start > 20 or bool(text[start:end].strip())
 
 
 def _joined(quotes: list[Quote]) -> list[Quote]:

@@ -4,10 +4,12 @@ After the cut the history is one user message, then whole turns that start with 
 alternate, and no call is parted from its result or from its reasoning.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 
-from ..formats.message import Message, Voice
+from ..clients.client import Voice
+from ..formats.message import Media, Message, Opaque, Text, call_answered
 from ..history.history import History
 
 SHORT_REMINDER = 2_000  # characters; it may be all that the model has to answer
@@ -29,129 +31,176 @@ class KeptMessages:
     def required(
         cls, history: History, binds_thinking: bool, thinking_leads: bool
     ) -> "KeptMessages":
+        """The least that a valid request has, with the newest request and the newest reply."""
         floor = history.floor
         user = history.newest(lambda message: message.role == "user", floor)
-        request = history.newest(lambda message: message.is_request, floor)
+        request = next((i for i in history.requests[-1:] if i >= floor), None)
         start = next(history.turn_starts(floor), floor if user is None else user + 1)
-        skeleton = cls(
-            history, floor, request, start, {i for i in (user, request) if i is not None}
-        )
-        skeleton.early, skeleton.earliest = _in_force(history, floor), floor
-        skeleton.thinking_from = len(history)
-        if not binds_thinking:  # the open loop keeps its thinking, and may have to begin with it
-            loop = history.newest(lambda message: message.role == "user" and not message.closes)
-            skeleton.thinking_from = loop or 0
-            starts = [i for i in history.turn_starts(floor) if i > skeleton.thinking_from][::-1]
-            if thinking_leads and starts and history.messages[starts[0]].signed:
-                skeleton.earliest = starts[0]
+        lifted = {index for index in (user, request) if index is not None}
+        kept = cls(history, floor, request, start, lifted, _in_force(history, floor), floor)
+        if binds_thinking:
+            kept.thinking_from = len(history)
+        elif thinking_leads:  # the open loop may have to begin with thinking
+            starts = [*history.turn_starts(max(floor, user or 0))][::-1]
+            if starts and history.messages[starts[0]].signed:
+                kept.earliest = starts[0]
                 if len(starts) > 1:  # a lone turn is kept as the recent one
-                    skeleton.early.update(range(starts[0], starts[1]))
-        return skeleton
+                    kept.early.update(range(starts[0], starts[1]))
+        return kept
 
     @property
     def opening(self) -> list[int]:
         return sorted(i for i in self.lifted if i < self.start and i not in self.early)
 
     @property
-    def kept(self) -> list[int]:
-        early = sorted(index for index in self.early if index < self.start)
-        return [*early, *range(self.start, len(self.history))]
+    def before_start(self) -> list[int]:
+        return sorted(index for index in self.early if index < self.start)
+
+    @property
+    def in_place(self) -> list[int]:
+        return [*self.before_start, *range(self.start, len(self.history))]
 
     def tokens(self) -> int:
-        """Without signed thinking."""
         history, tokens = self.history, self.history.tokens
-        head = sum(tokens[history.billed_from : self.floor])
-        return head + sum(map(tokens.__getitem__, self.kept)) + sum(map(self._lifted, self.opening))
+        sent = [*range(history.billed_from, self.floor), *self.in_place]
+        thinking = sum(history.thinking[index] for index in sent if index >= self.thinking_from)
+        return thinking + sum(tokens[i] for i in sent) + sum(map(self.lifted_tokens, self.opening))
 
-    def thinking(self) -> int:
-        sent = [*range(self.floor), *self.kept]
-        return sum(self.history.thinking[index] for index in sent if index >= self.thinking_from)
+    def lifted_tokens(self, index: int) -> int:
+        results = filter(call_answered, self.history.messages[index].parts)
+        return self.history.tokens[index] - sum(map(self.history.part_tokens, results))
 
     def lift_whole_request(self, most: int) -> None:
         """A request may come as several messages in a row."""
         index = last = self.request or 0
         while index > self.floor and self.history.total(index - 1, last) <= most:
-            message = self.history.messages[index := index - 1]
-            if message.role != "user" or message.closes:
+            if self.history.messages[index := index - 1].role != "user":
                 return
             self.lifted.add(index)
 
-    def keep_tool_searches(self, most: int) -> int:
-        """A deferred tool goes with the turn that loaded it. Returns the tokens that were added."""
-        history, spent = self.history, 0
-        if history.newest(_is_tool_search, self.earliest) is None:
-            return 0
-        for end, start in pairwise(history.turn_starts(self.earliest)):
-            size, turn = history.total(start, end), history.messages[start:end]
-            # It will follow the newest request, so an older one or a document cannot come along.
-            can_move = not any(message.role == "user" or message.is_source for message in turn)
-            if spent + size <= most and can_move and any(map(_is_tool_search, turn)):
-                self.early.update(range(start, end))
-                spent += size
-        return spent
+    def lift_attachments(self, most: int) -> None:
+        """The person's messages that hold more than text, newest first."""
+        for index, message in reversed(list(enumerate(self.history.messages[: self.start]))):
+            is_persons = message.role == "user" or self.history.is_request(index)
+            has_more = is_persons and index >= self.floor and _has_attachment(message)
+            if has_more and (size := self.lifted_tokens(index)) <= most:
+                self.lifted.add(index)
+                most -= size
 
-    def widen(self, usual: int, most: int) -> None:
-        """Keep more recent turns: `usual` tokens of them, or up to `most` for the last few."""
-        history, first = self.history, self.start
-        for start in history.turn_starts(self.floor):
-            is_last_few = len(history) - self.start < RECENT_MESSAGES - 1
-            if history.total(start, first) > (most if is_last_few else min(usual, most)):
+    def keep_tool_searches(self, most: int) -> None:
+        """A deferred tool goes with the turn that loaded it."""
+        history = self.history
+        if history.newest(_is_tool_search, self.earliest) is None:
+            return
+        for end, start in pairwise(history.turn_starts(self.earliest)):
+            size, turn = history.total(start, end), range(start, end)
+            # It will follow the newest request, so an older one or a document cannot come along.
+            is_fixed = any(self._is_bound_to_its_place(index) for index in turn)
+            is_search = any(_is_tool_search(history.messages[index]) for index in turn)
+            if is_search and size <= most and not is_fixed:
+                self.early.update(turn)
+                most -= size
+
+    def keep_from(self, index: int, most: int) -> None:
+        """Keep the turns from message `index` on, as far as `most` more tokens go."""
+        first = self.start
+        for start in self.history.turn_starts(self.floor):
+            if self.start <= index or self.history.total(start, first) > most:
                 break
             self.start = min(start, self.start)
-        # What the first kept reply answers, and the client's system messages in their place.
-        index = self.start
+
+    def keep_what_is_answered(self, most: int) -> None:
+        """What the first kept reply answers, and the client's system messages in their place."""
+        history, index, first = self.history, self.start, self.start
         while index > self.floor and history.total(index - 1, first) <= most:
             index -= 1
-            message = history.messages[index]
-            is_first = self.kept[:1] == [self.start] or index in self.early
-            if message.role == "system" and index == self.start - 1 and is_first:
+            is_first = not self.before_start or index in self.early
+            role = history.messages[index].role
+            if role == "system" and index == self.start - 1 and is_first:
                 self.start = index
-            elif message.role == "user" and not message.closes:
+            elif role == "user":
                 self.lifted.add(index)
             else:
                 break
 
-    def clippable(self) -> list[tuple[int, int]]:
+    def clippable(self) -> Iterator[tuple[int, int]]:
         """The parts that may be shortened: all but the newest request and the model's own."""
         opening = self.opening
-        return [
-            (index, number)
-            for index in [*opening, *self.kept]
-            for number, part in enumerate(self.history.messages[index].parts)
-            if part.path
-            and part.voice is not Voice.MODEL
-            and (part.voice is not Voice.REMINDER or len(part.text) > SHORT_REMINDER)
-            and (index != self.request or part.voice in (Voice.OUTPUT, Voice.REMINDER))
-            and not (part.answers and index in opening)
-        ]
+        for index in [*opening, *self.in_place]:
+            whole = {s.part for s in self.history.segments[index] if self._stays_whole(index, *s)}
+            for number, part in enumerate(self.history.messages[index].parts):
+                can_change = isinstance(part, Text | Media) and part.path and number not in whole
+                if can_change and not (call_answered(part) and index in opening):
+                    yield index, number
 
-    def uncited(self, clipped: set[int]) -> tuple[int, ...]:
-        """The replies that lose their citations: these go by position, so one gap spoils all."""
-        messages, kept = self.history.messages, self.kept
-        if not (citing := tuple(index for index in kept if messages[index].cites)):
-            return ()
-        whole = {*kept, *(i for i in self.opening if not messages[i].closes)} - clipped
+    def drops_sources(self, clipped: set[int]) -> bool:
+        """Citations go by position, so one document that is left out spoils them all."""
+        messages = self.history.messages
+        whole = {*self.in_place, *(i for i in self.opening if not messages[i].closes)} - clipped
         left_out = (m for i, m in enumerate(messages) if i >= self.floor and i not in whole)
-        return citing if any(message.is_source for message in left_out) else ()
+        return any("source" in message.traits for message in left_out)
 
-    def _lifted(self, index: int) -> int:
-        results = [part for part in self.history.messages[index].parts if part.answers]
-        return self.history.tokens[index] - sum(map(self.history.part_tokens, results))
+    def _stays_whole(self, index: int, part: int, start: int, end: int, voice: Voice) -> bool:
+        if voice is Voice.REMINDER:
+            return end - start <= SHORT_REMINDER
+        is_media = isinstance(self.history.messages[index].parts[part], Media)
+        is_asked = voice in (Voice.PERSON, Voice.INSTRUCTION) or (
+            is_media and voice is not Voice.OUTPUT
+        )
+        return voice is Voice.MODEL or (index == self.request and is_asked)
+
+    def _is_bound_to_its_place(self, index: int) -> bool:
+        message = self.history.messages[index]
+        is_users = message.role == "user" or self.history.is_request(index)
+        return is_users or "source" in message.traits
+
+
+def tool_turns_start(history: History, count: int) -> int:
+    """Where the last `count` replies with tool calls start; with fewer, where the first does."""
+    messages = history.messages
+
+    def has_results(start: int, end: int) -> bool:
+        return any(
+            history.traffic[i] and messages[i].role != "assistant" for i in range(start, end)
+        )
+
+    turns = pairwise(_bounds(history))
+    starts = list(islice((start for end, start in turns if has_results(start, end)), count))
+    return starts[-1] if starts else len(history)
+
+
+def _bounds(history: History) -> Iterator[int]:
+    yield len(history)
+    yield from history.turn_starts(history.floor)
 
 
 def _in_force(history: History, floor: int) -> set[int]:
-    """The latest setting, such as effort, and the changes that give the tools as they are now.
+    """The settings, such as effort, and the changes that give the tools as they are now.
 
     Of a change that is repeated, the first may define a tool that another names; the last decides.
     """
-    setting = history.newest(lambda message: message.lasting == "setting", floor)
     repeats: dict[tuple[str, ...], list[int]] = {}
+    settings: dict[tuple[str, ...], int] = {}
     for index, message in enumerate(history.messages[floor:], floor):
-        if message.lasting == "tool change":
-            repeats.setdefault(tuple(message.encoded), []).append(index)
-    changes = {index for indices in repeats.values() for index in (indices[0], indices[-1])}
-    return changes if setting is None else {*changes, setting}
+        if message.role == "system":
+            content = tuple(part.text for part in message.parts if isinstance(part, Opaque))
+            if "tool change" in message.traits:
+                repeats.setdefault(content, []).append(index)
+            elif "setting" in message.traits:
+                settings[content] = index
+    return {
+        *settings.values(),
+        *(i for indices in repeats.values() for i in (indices[0], indices[-1])),
+    }
 
 
 def _is_tool_search(message: Message) -> bool:
-    return message.lasting == "tool search"
+    return "tool search" in message.traits
+
+
+def _has_attachment(message: Message) -> bool:
+    own = (part for part in message.parts if not call_answered(part))
+    return any(
+        isinstance(part, Media | Opaque) or (isinstance(part, Text) and part.is_attached)
+        for part in own
+    )

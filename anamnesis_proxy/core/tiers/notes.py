@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from ..history.history import History
-from ..view import template as script
+from ..view.template import enclosed, write
 from ..view.view import Cite, MemoryItem, Note, Piece, Template
+from . import wording
 from .selection import Selection
 
 SHORT_REQUEST = 1_000  # tokens; a longer one may start with a document that the provider has cached
@@ -22,23 +23,24 @@ def host(history: History, first: int) -> int | None:
 def can_lead(history: History, host: int) -> bool:
     """A small model continues what it read last, so a note goes before a person's words."""
     message = history.messages[host]
-    may_be_cached = bool(message.mark) or history.tokens[host] > SHORT_REQUEST
-    return message.is_request and not message.closes and not may_be_cached
+    may_be_cached = bool(message.marks) or history.tokens[host] > SHORT_REQUEST
+    return history.is_request(host) and not message.closes and not may_be_cached
 
 
-def write(
-    history: History, host: int, memos: Sequence[MemoryItem], recalled: Selection | None
+def note(
+    history: History, host: int, items: Sequence[MemoryItem], recalled: Sequence[Selection]
 ) -> Note:
-    text = compose(history, memos, recalled.pieces() if recalled else [])
-    return Note(host, text, can_lead(history, host))
+    template = compose(history, items, [piece for each in recalled for piece in each.pieces()])
+    return Note(host, template, can_lead(history, host), tuple(item.id for item in items))
 
 
 def compose(
-    history: History, memos: Sequence[MemoryItem], excerpts: Sequence[Piece] = ()
+    history: History, items: Sequence[MemoryItem], excerpts: Sequence[Piece] = ()
 ) -> Template:
-    pinned = [Cite(memo.id) for memo in memos if memo.pinned]
-    recalled = [*(Cite(memo.id) for memo in memos if not memo.pinned), *excerpts]
-    pieces: list[Piece] = [script.PINS_OPEN, *pinned, script.PINS_CLOSE] if pinned else []
-    if recalled:
-        pieces += ["\n"] * bool(pinned) + [script.RECALL_OPEN, *recalled, script.RECALL_CLOSE]
-    return script.write(pieces, history, {memo.id: memo.text for memo in memos})
+    blocks: list[tuple[str, str, list[Piece]]] = [
+        (wording.PINS, wording.PINNED, [Cite(item.id) for item in items if item.pinned]),
+        (wording.RECALL, wording.RECALLED, [Cite(item.id) for item in items if not item.pinned]),
+        (wording.RECALL, wording.RECALLED, list(excerpts)),
+    ]
+    pieces = [p for block in blocks if block[2] for p in ("\n", *enclosed(*block, history))]
+    return write(pieces[1:], history, {item.id: item.text for item in items})

@@ -3,23 +3,20 @@
 The first kind needs old file contents in view. For the second they are tokens wasted.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
-from ..formats.message import Call
 from ..history.history import History
 
 FAR_TOKENS = 5_000
 FADE = 0.97  # with each reply since
 ENOUGH = 2.0  # far edits, for the full reach
-LOOKED_BACK = 150  # replies
+LOOKED_BACK = 100  # replies
 
 
 def reach(history: History) -> float:
     """From 0 to 1: how much the model has lately edited from far back."""
-    total = 0.0
-    starts = history.turn_starts(0)
-    end = len(history)
-    for age, start in zip(range(LOOKED_BACK), starts, strict=False):
+    total, end = 0.0, len(history)
+    for age, start in zip(range(LOOKED_BACK), history.turn_starts(0), strict=False):
         total += FADE**age * sum(_far_edits(history, range(start, end)))
         if total >= ENOUGH:
             return 1.0
@@ -31,13 +28,14 @@ def edits_from_memory(history: History, messages: range) -> bool:
     return any(_far_edits(history, messages))
 
 
-def _far_edits(history: History, messages: range) -> Iterable[bool]:
-    calls = ((index, call) for index in messages for call in history.messages[index].calls)
-    return (_is_far(history, index, call) for index, call in calls if call.removed)
+def _far_edits(history: History, messages: range) -> Iterator[bool]:
+    for index in messages:
+        for action in history.actions(index).values():
+            yield from (_is_far(history, index, e.removed) for e in action.edits if e.removed)
 
 
-def _is_far(history: History, index: int, edit: Call) -> bool:
-    line, distance = max(edit.removed, key=lambda line: (len(line), line)), 0
+def _is_far(history: History, index: int, removed: frozenset[str]) -> bool:
+    line, distance = max(removed, key=lambda line: (len(line), line)), 0
     for earlier in range(index - 1, -1, -1):
         if any(line in part.text for part in history.messages[earlier].parts):
             return False

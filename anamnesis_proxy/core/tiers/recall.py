@@ -1,54 +1,60 @@
 """Chooses the Cold spans that the newest turn calls for."""
 
-from ..policy.limits import QUESTION_ROOM, Room
+import numpy as np
+
 from ..view.view import View
 from . import rereads
+from .account import short_messages
 from .archive import Archive
 from .kept import RECENT_MESSAGES
+from .limits import Room
 from .reach import edits_from_memory
 from .selection import Selection
 from .shown import Shown
+from .sources import ACCOUNT, TALK, TRAFFIC, Kind
 
-CALLED_FOR = 0.6  # the intensity at which a question brings a span back
-BEST_MATCH_SHARE = 0.12  # of the room, at most
-SMALL_MODELS_ROOM = 16_000
 LEAST_FREE = 500
-QUESTION_TOKENS, EDIT_TOKENS = 1_000, 2_500
+MISFITS = 2
 
 
-def recall(archive: Archive, view: View, room: Room, newest: range, free: int) -> Selection | None:
-    """What a question calls for may exceed what is `free`; then it is time for a cut."""
-    history = archive.history
-    # A model that has just edited from an old read is likely to do so again.
-    wants_spans = history.asks or (free > LEAST_FREE and edits_from_memory(history, newest))
-    parts = (part for index in newest for part in history.messages[index].parts)
-    if not wants_spans and not any(map(rereads.points_back, parts)):
+def recall(archive: Archive, view: View, room: Room, first: int, free: int) -> Selection | None:
+    """For the messages from `first` on. What a question calls for may exceed what is `free`."""
+    history, tuning, newest = archive.history, archive.tuning, range(first, len(archive.history))
+    edits = free > LEAST_FREE and tuning.edit_recall and edits_from_memory(history, newest)
+    points_back = any(map(history.reader.points_back, history.outputs(first)))
+    if not (history.asks or edits or points_back):
         return None
     archive.catch_up()
     if not len(archive):
         return None
-    selection = Selection(Shown.in_view(archive, view))
+    shown = Shown.in_view(archive, view)
+    selection = Selection(shown, archive.scorer.intensity(history.asks))
     for read in rereads.originals(archive, newest):
-        selection.add_whole(read, room.usual)
-    if wants_spans:
-        least, allowance = 0.0, min(EDIT_TOKENS, free * 4 // 5)
-        selection.reason = "the model edits from memory"
-        if history.asks:
-            is_small = room.usual <= QUESTION_ROOM
-            least, allowance = (0.0, room.usual) if is_small else (CALLED_FOR, QUESTION_TOKENS)
-            selection.reason = "it matches the question"
-        ranked = selection.ranked(archive.attention.intensity(history.asks), least)
-        selection.add_spans(ranked, selection.spent + allowance, patience=2)
+        selection.add_whole(read, room.usual, "a later read points back at it")
+    hears_person = shown.spans[short_messages(archive)].all()
+    if history.asks:
+        among = archive.of_kinds(*((*ACCOUNT, *TRAFFIC) if hears_person else TALK))
+        allowance = room.usual
+        if room.usual > tuning.question_room:
+            among &= selection.intensity >= tuning.called_for
+            allowance = tuning.question_recall
+        limit = selection.spent + allowance
+        selection.add(selection.ranked(among), limit, "it matches the question", MISFITS)
+    elif edits and hears_person:
+        limit = selection.spent + min(tuning.edit_recall, free * 4 // 5)
+        ranked = selection.ranked(archive.of_kinds(*TRAFFIC))
+        selection.add(ranked, limit, "the model edits from memory", MISFITS)
     return selection
 
 
 def best_match(archive: Archive, room: Room) -> Selection | None:
     """One span of talk, to stand by the question: a small model overlooks it in the digest."""
-    if not len(archive) or room.usual > SMALL_MODELS_ROOM:
+    tuning, length = archive.tuning, len(archive.history)
+    if not len(archive) or room.usual > tuning.small_model_room:
         return None
-    length = len(archive.history)
-    selection = Selection(Shown(archive, range(max(length - RECENT_MESSAGES, 0), length), [], []))
-    best = selection.ranked(archive.attention.intensity(asked=True), CALLED_FOR)[:1]
-    talk = (n for n in best if not archive.sources[archive.span(n).source].call)
-    selection.add_spans(talk, int(BEST_MATCH_SHARE * room.usual))
+    shown = Shown(archive, range(max(length - RECENT_MESSAGES, 0), length))
+    selection = Selection(shown, archive.scorer.intensity(asked=True))
+    best = np.array(selection.ranked(selection.intensity >= tuning.called_for)[:1], int)
+    talk = best[archive.of_kinds(Kind.REQUEST, Kind.REPLY)[best]].tolist()
+    selection.add(talk, int(tuning.best_match_share * room.usual), "it matches the question best")
     return selection

@@ -1,58 +1,88 @@
-"""Applies a view to the client's own messages, and says what the result costs."""
+"""Applies a view to the client's own messages, and says how large the result is."""
 
 from collections.abc import Mapping
+from itertools import takewhile
 
-from ..formats.message import Json
+from ..formats.message import Json, Mark, Media, Text
 from ..history.history import History
 from .template import render
-from .view import Template, View
+from .view import Cut, Section, View
 
 
 def sent_indices(view: View, length: int) -> list[int]:
     """The messages that stay messages of their own."""
     if not (cut := view.cut):
         return list(range(length))
-    return [*range(cut.floor), *cut.kept, *range(cut.length, length)]
+    return [*range(cut.floor), *cut.early, *range(cut.start, length)]
 
 
-def tokens_of(view: View, history: History) -> int:
-    noted = sum(note.script.tokens + 1 for note in view.notes)
-    if not (cut := view.cut):
-        start = history.billed_from
-        thinking = history.thinking[max(start, view.thinking_from) :]
-        return noted + sum(history.tokens[start:]) + sum(thinking)
-    sent = sent_indices(view, len(history))
-    signed = sum(history.thinking[index] for index in sent if index >= view.thinking_from)
-    return noted + cut.tokens + sum(history.tokens[cut.length :]) + signed
+def tokens_of(view: View, history: History, length: int | None = None) -> int:
+    """The size of the history, or of its first `length` messages, as the view shows it."""
+    length = len(history) if length is None else length
+    tokens = sum(note.template.tokens + 1 for note in view.notes if note.message < length)
+    tokens -= sum(clip.saved for clip in view.clips if clip.message < length)
+    start = history.billed_from
+    if cut := view.cut:
+        before = (i for i in (*range(start, cut.floor), *cut.early) if i >= view.thinking_from)
+        tokens += cut.tokens + sum(history.thinking[index] for index in before)
+        start = cut.start
+    thinking = history.thinking[max(start, view.thinking_from) : length]
+    return tokens + sum(history.tokens[start:length]) + sum(thinking)
 
 
-def lay_out(view: View, history: History, raws: list[Json], memos: Mapping[str, str]) -> list[Json]:
-    dialect, messages, cut = history.dialect, history.messages, view.cut
+def shared_tokens(earlier: View, later: View, history: History, length: int) -> int:
+    """How much of what `earlier` made of the first `length` messages `later` starts with."""
+    if earlier.cut is not later.cut:
+        if not (earlier.cut and later.cut):
+            return 0
+        pairs = zip(earlier.cut.chapters, later.cut.chapters, strict=False)
+        return sum(chapter.tokens for chapter, _ in takewhile(lambda p: p[0] is p[1], pairs))
+    changed = [note.message for note in earlier.notes if note not in later.notes]
+    if later.thinking_from > earlier.thinking_from:
+        sent = sent_indices(later, length)
+        changed += (i for i in sent if i >= earlier.thinking_from and history.messages[i].signed)
+    return tokens_of(earlier, history, min([*changed, length]))
+
+
+def lay_out(
+    view: View, history: History, raws: list[Json], items: Mapping[str, str], mark: Mark | None
+) -> list[Json]:
+    """The messages to send. `mark` goes at the end of the account, which later cuts keep."""
+    wire, messages, cut = history.format, history.messages, view.cut
     edited = raws.copy()
-    for clip in cut.clips if cut else ():
-        part, text = messages[clip.message].parts[clip.part], render(clip.script, history, memos)
-        edited[clip.message] = dialect.replace(edited[clip.message], part, text)
-    for index in cut.uncited if cut else ():
-        edited[index] = dialect.without_citations(edited[index])
+    for clip in view.clips:
+        part, text = messages[clip.message].parts[clip.part], render(clip.template, history, items)
+        assert isinstance(part, Text | Media)
+        edited[clip.message] = wire.replace(edited[clip.message], part, text)
     for note in view.notes:
-        outlet, text = messages[note.message].outlet, render(note.script, history, memos)
-        add = dialect.prepend if note.leads else dialect.append
+        outlet, text = messages[note.message].outlet, render(note.template, history, items)
+        add = wire.prepend if note.leads else wire.append
         edited[note.message] = add(edited[note.message], outlet, text)
 
     def finished(indices: list[int]) -> list[Json]:
-        stale = {i for i in indices if i < view.thinking_from and messages[i].signed}
-        bare = (dialect.without_thinking(edited[i]) if i in stale else edited[i] for i in indices)
-        return [raw for raw in bare if raw is not None]
+        return [raw for raw in map(valid, indices) if raw is not None]
+
+    def valid(index: int) -> Json | None:
+        raw, message = edited[index], messages[index]
+        if (
+            index < view.citations_from
+            and message.role == "assistant"
+            and "cites" in message.traits
+        ):
+            raw = wire.without_citations(raw)
+        return wire.without_thinking(raw) if index < view.thinking_from and message.signed else raw
+
+    def shown(section: Section) -> str | Json:
+        return edited[section] if isinstance(section, int) else render(section, history, items)
 
     sent = sent_indices(view, len(raws))
-    if not cut or not cut.opening:
+    if not cut or not cut.sections:
         return finished(sent)
-    sections = [
-        render(section, history, memos) if isinstance(section, Template) else edited[section]
-        for section in cut.opening
-    ]
-    # The earliest mark has the longest lifetime, so the marks that follow stay in order.
-    left_out = messages[cut.floor : cut.kept[0] if cut.kept else cut.length]
-    mark = next((message.mark for message in left_out if message.mark), None)
-    opening = dialect.opening(sections, mark)
+    runs = [list(map(shown, sections)) for sections in _runs(cut)]
+    opening = wire.opening(runs, {len(cut.chapters) - 1: mark} if mark else {})
     return [*finished(sent[: cut.floor]), opening, *finished(sent[cut.floor :])]
+
+
+def _runs(cut: Cut) -> list[list[Section]]:
+    runs = [chapter.sections for chapter in cut.chapters]
+    return [*runs, [cut.workbench]] if cut.workbench else runs

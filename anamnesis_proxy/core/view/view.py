@@ -5,17 +5,15 @@ It holds no text of either, so it can be stored. The ledger stores these classes
 a field may be added with a default, but none may change its meaning.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 
 class Form(IntEnum):
-    PLAIN = 0  # a name or a headline, or part of a text that stays in its own place
+    PLAIN = 0  # a name, a command or a line
     EXCERPT = 1  # whole spans
     UNNUMBERED = 2  # whole spans, without their line numbers
 
@@ -30,7 +28,7 @@ class Quote(Struct, frozen=True, array_like=True, gc=False):
 
 @dataclass(frozen=True, slots=True)
 class Cite:
-    memo: str
+    item: str  # a memory item's id
 
 
 Piece = str | Quote | Cite
@@ -53,6 +51,10 @@ class Template(Struct, dict=True):
     tokens: int
 
 
+Section = Template | int
+"""Our text, or a user message that stays whole."""
+
+
 class Choice(Struct, frozen=True, array_like=True, gc=False):
     """What became of one message, and why."""
 
@@ -66,8 +68,9 @@ class Note(Struct, frozen=True):
     """Text added to a message when that message was the newest."""
 
     message: int
-    script: Template
+    template: Template
     leads: bool = False  # it stands before the message's own text, and not after
+    items: tuple[str, ...] = ()
 
 
 class Clip(Struct, frozen=True):
@@ -75,35 +78,76 @@ class Clip(Struct, frozen=True):
 
     message: int
     part: int
-    script: Template
+    template: Template
+    saved: int
+
+
+class Chapter(Struct, frozen=True):
+    """One block of the opening. A later cut may keep it as it is, and so keep it cached."""
+
+    sections: list[Section]
+    tokens: int
 
 
 class Cut(Struct, frozen=True):
-    """Of the first `length` messages: those before `floor`, one opening message, then `kept`."""
+    """Stands for the messages before `start`, in any request that begins with them.
+
+    They become: those before `floor`, one opening message, and the `early` ones.
+    """
 
     floor: int
-    length: int
-    opening: list[Template | int]  # the digest, around the user messages that stay whole
-    kept: list[int]
-    clips: list[Clip]
+    start: int
+    chapters: list[Chapter]  # the pins and the account, around the user messages that stay whole
+    workbench: Template | None  # files, names and excerpts, which each cut writes anew
+    early: list[int]
     tokens: int  # all of the above, without signed thinking
-    digest_tokens: int = 0
-    warm_tokens: int = 0
+    pins: tuple[str, ...] = ()
+    budget: int | None = None  # that it was made for
+    is_extensible: bool = False  # the next cut may add a chapter
+    beside_talk: int | None = None  # if it keeps all talk, what its account takes beyond that
+    digest_tokens: int = 0  # what we wrote
+    warm_tokens: int = 0  # of that, the record and the list of files
     choices: tuple[Choice, ...] = ()
     yielded: int = 0  # standing instructions that had no room
-    uncited: tuple[int, ...] = ()  # replies whose citations would point at what was left out
+    drops_sources: bool = False  # so the earlier replies' citations would point at the wrong ones
+
+    @property
+    def sections(self) -> list[Section]:
+        sections = [section for chapter in self.chapters for section in chapter.sections]
+        return [*sections, self.workbench] if self.workbench else sections
+
+    @property
+    def lifted(self) -> list[int]:
+        return [section for section in self.sections if isinstance(section, int)]
+
+    @property
+    def templates(self) -> list[Template]:
+        return [section for section in self.sections if isinstance(section, Template)]
 
 
 class View(Struct, frozen=True):
     cut: Cut | None = None
     notes: tuple[Note, ...] = ()
-    memos: tuple[str, ...] = ()  # the ids that the cut and the notes cite
+    clips: tuple[Clip, ...] = ()
     thinking_from: int = 0  # signed thinking before this message is left out
+    citations_from: int = 0  # and so are citations
 
     @property
     def alters(self) -> bool:
         return bool(self.cut or self.notes or self.thinking_from)
 
-    def with_note(self, note: Note, memos: Sequence[MemoryItem]) -> "View":
-        ids = (*self.memos, *(memo.id for memo in memos))
-        return replace(self, notes=(*self.notes, note), memos=ids)
+    @property
+    def items(self) -> list[str]:
+        """The ids of the memory that it cites."""
+        noted = [item for note in self.notes for item in note.items]
+        return [*self.cut.pins, *noted] if self.cut else noted
+
+    def up_to(self, length: int) -> "View":
+        """The view of the first `length` messages, which must include all that the cut covers."""
+        return View(
+            self.cut,
+            tuple(note for note in self.notes if note.message < length),
+            tuple(clip for clip in self.clips if clip.message < length),
+            min(self.thinking_from, length),
+            min(self.citations_from, length),
+        )

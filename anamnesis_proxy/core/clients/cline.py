@@ -1,0 +1,26 @@
+"""Cline and Roo, whose calls and results may be plain text."""
+
+from .client import Client, Opener, Purpose, Voice
+
+_ASKING = "ask_followup_question|attempt_completion|plan_mode_respond"
+_RESULT = r"(?: for [^\n]*)?\] Result:"
+_FEEDBACK = r"The user (?:denied|approved|provided|has provided)[^\n]*feedback"
+
+CLIENT = Client(
+    openers=(
+        Opener(rf"\[(?:{_ASKING}){_RESULT}", Voice.PERSON, lasts=True),
+        Opener(rf"(?:\[\w+{_RESULT}\s*)?{_FEEDBACK}", Voice.PERSON),
+        Opener(rf"\[\w+{_RESULT}", Voice.OUTPUT, lasts=True),
+        Opener(
+            r"\[SYSTEM\] This run is not complete|\[ERROR\] You did not use a tool", Voice.OUTPUT
+        ),
+    ),
+    tags={"environment_details": Voice.REMINDER},
+    tools={
+        **dict.fromkeys(_ASKING.split("|"), Purpose.ASK),
+        "update_todo_list": Purpose.TODO,
+        "use_skill": Purpose.SKILL,
+        "new_task": Purpose.DELEGATE,
+    },
+    verdicts=((r"The user denied this operation", "refused by the user"),),
+)

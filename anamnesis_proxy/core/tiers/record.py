@@ -1,0 +1,141 @@
+"""The record of what was done: each call with its outcome, and each file with its changes."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..clients import outcomes, shell
+from ..clients.actions import Action, Edit, Stretch
+from ..clients.client import Outcome, Purpose
+from ..formats.message import Result, Text
+from ..history.files import Files
+from ..history.history import History
+from ..view.view import Quote
+from .sources import Call
+
+GIST_CHARS = 200  # of a line
+SHORT_OUTPUT_LINES = 4
+MOST_CHANGES = 200  # that an old text is checked against; beyond them it is only marked as changed
+_LINE = re.compile(r"^(?!</?\w+>\s*$).*\w.*\n?", re.MULTILINE)
+_WORD = re.compile(r"\w+")
+
+
+class Touch(NamedTuple):
+    """A call read or changed a file."""
+
+    call: Call
+    path: Stretch
+    edit: Edit | None = None
+
+
+class Record:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._files = Files()
+        self.reads: dict[str, list[Touch]] = {}  # by file
+        self.changes: dict[str, list[Touch]] = {}
+        self._runs: dict[str, list[Call]] = {}  # by key
+        self._processes: dict[str, Call] = {}
+
+    def add(self, index: int, result: Result, outputs: list[Stretch]) -> Call | None:
+        """Take in a result of message `index`. None if we do not know its call."""
+        history = self._history
+        if not (found := history.caller(index, result.id)):
+            return None
+        message, action = maker, own = found
+        if own.purpose is Purpose.WAIT and (awaited := self._awaited(message, own)):
+            maker, action = awaited.maker, awaited.action
+        texts = [history.messages[index].parts[output.part].text for output in outputs]
+        outcome, process = history.reader.ending(action, "\n".join(texts), result.is_error)
+        key = shell.essence(action.command) or history.messages[maker].parts[action.part].text
+        call = Call(message, own.part, maker, action, outcome, index, key)
+        if outputs:
+            call.gist = _gist(index, outputs[0], texts[0], action.purpose, outcome)
+        self._runs.setdefault(key, []).append(call)
+        if process:
+            self._processes[process] = call
+        if outcome == "done":
+            self._note_files(call)
+        return call
+
+    def file(self, call: Call, path: Stretch) -> str:
+        spelled = self._history.text(call.maker, path)
+        return self._files.identify(spelled, call.action.folder, call.answered)
+
+    def named(self, name: str) -> str:
+        """The one file that has been read or changed, and whose path ends in this."""
+        files = [f for f in self._files.ending_in(name) if f in self.changes or f in self.reads]
+        return files[0] if len(files) == 1 else ""
+
+    def last_touch(self, file: str) -> Touch:
+        """Its latest change, or else its latest read."""
+        return (self.changes.get(file) or self.reads[file])[-1]
+
+    def latest_run(self, call: Call) -> Call:
+        return self._runs[call.key][-1]
+
+    def changes_since(self, call: Call, file: str) -> list[Touch]:
+        changes = self.changes.get(file, [])
+        first = bisect_right(changes, _moment(call), key=lambda touch: _moment(touch.call))
+        return changes[first : first + MOST_CHANGES]
+
+    def truncate(self, length: int) -> None:
+        """Forget the results from message `length` on."""
+        self._files.truncate(length)
+        self._processes = {p: c for p, c in self._processes.items() if c.answered < length}
+        for calls in self._runs.values():
+            while calls and calls[-1].answered >= length:
+                calls.pop()
+        for by_file in (self.reads, self.changes):
+            for file, touches in list(by_file.items()):
+                while touches and touches[-1].call.answered >= length:
+                    touches.pop()
+                if not touches:
+                    del by_file[file]
+
+    def _awaited(self, message: int, wait: Action) -> Call | None:
+        words = _WORD.findall(self._history.messages[message].parts[wait.part].text[:200])
+        return next(filter(None, map(self._processes.get, words)), None)
+
+    def _note_files(self, call: Call) -> None:
+        if read := call.action.read:
+            self.reads.setdefault(self.file(call, read), []).append(Touch(call, read))
+        for edit in call.action.edits:
+            touch = Touch(call, edit.path, edit)
+            self.changes.setdefault(self.file(call, edit.path), []).append(touch)
+
+
+def results(history: History, index: int) -> Iterator[tuple[Result, list[Stretch]]]:
+    """Each result in a message, with its texts less the client's boilerplate."""
+    parts = history.messages[index].parts
+    outputs: dict[str, list[Stretch]] = {}
+    for number, part in enumerate(parts):
+        if isinstance(part, Text) and part.answers:
+            stretch = Stretch(number, history.reader.output_start(part.text), len(part.text))
+            outputs.setdefault(part.answers, []).append(stretch)
+    return ((part, outputs.pop(part.id, [])) for part in parts if isinstance(part, Result))
+
+
+def _moment(call: Call) -> tuple[int, int, int]:
+    return call.answered, call.message, call.part
+
+
+def _gist(
+    index: int, output: Stretch, text: str, purpose: Purpose, outcome: Outcome
+) -> list[Quote]:
+    """A short output whole; else the lines that name a failure, and how it starts and ends."""
+    has_failed = outcome == "failed"
+    if not has_failed and purpose not in (*outcomes.RUNS, Purpose.TRACK):
+        return []
+    tail = max(output.start, len(text) - outcomes.END_CHARS)
+    lines = [*_LINE.finditer(text, output.start, min(output.start + outcomes.END_CHARS, tail))]
+    lines += _LINE.finditer(text, tail)
+    if len(lines) > SHORT_OUTPUT_LINES:
+        errors = (line for line in lines[:-1] if outcomes.names_error(line[0]))
+        first = [*errors][:2] if has_failed else lines[: purpose is not Purpose.CHECK]
+        lines = [*first, lines[-1]]
+    return [
+        Quote(index, output.part, line.start(), min(line.end(), line.start() + GIST_CHARS))
+        for line in lines
+    ]

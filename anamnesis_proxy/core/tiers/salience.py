@@ -1,0 +1,104 @@
+"""How likely each span is to be needed again, judged from the span alone.
+
+The cues are English. Text in other languages gets the plain salience of its kind.
+"""
+
+import re
+
+from ..clients.client import Purpose
+from ..formats.message import Argument
+from ..history.history import History
+from ..tuning import Tuning
+from .sources import Call, Kind, Source
+
+CHARS_PER_TOKEN = 4
+POINTED_AT = 4.0
+CODE = 0.3  # the model can read its code again in the file
+_RULE = re.compile(
+    r"(?im)(?:^|[.!:>] *|^\W{1,4})(?:(?:please|and|also),? )?(?:pin[:：]|always |never (?!mind))"
+    r"|\b(?:from (?:now|here) on|going forward|ab (?:jetzt|sofort)|à partir de maintenant"
+    r"|a partir de a[hg]ora|отныне)\b|从现在(?:开始|起)|今后|今後は|これからは|앞으로는"
+)
+_ANNOUNCES = re.compile(
+    r"(?i)\W*(?:(?:thought|good|great|ok|okay|perfect|excellent|right|done|wait)\W+)?"
+    r"(?:(?:now|next|first|then|also|finally),? )?"
+    r"(?:let me|let['’]s|i['’]ll|i will|i['’]m (?:going to|\w+ing)|i need to|still |now |next )"
+)
+_SENTENCE = re.compile(r"(?<=[.!?:])\s+")
+_FINDS = re.compile(
+    r"(?i)\b(?:because|since|so (?:i|we|the|it)|root cause|turns out|the (?:issue|problem|bug|fix"
+    r"|reason|cause)|found|means|instead|rather than|fail\w*|decid\w*|cannot|can['’]t"
+    r"|(?:does|do|did|is|are|was)(?:n['’]t| not)|not (?:yet|installed|available))\b"
+)
+_CODE_LINE = re.compile(r"(?m)^(?:```|\t| {4}(?![-*\d])|.*[{};]$)")
+
+
+def salience(source: Source, start: int, text: str, history: History, tuning: Tuning) -> float:
+    """Of the span `text`, which begins at `start` in its source's part."""
+    kind, call = source.kind, source.call
+    if kind is Kind.OUTPUT or kind is Kind.EDIT:
+        if not source.file:
+            return tuning.other_output
+        return tuning.written_file if kind is Kind.EDIT else tuning.read_file
+    if kind is Kind.MENTION or kind is Kind.TODO:
+        return 0.0
+    if kind is Kind.RECORD:
+        assert call
+        return _of_record(call, tuning)
+    # A long text says most at its start, and what it asks or concludes at its end.
+    before, after = start - source.stretch.start, source.stretch.end - start - len(text)
+    depth = before if kind in (Kind.REPORT, Kind.SKILL) else min(before, 3 * after + before // 4)
+    weight = _of_prose(source, text, history, tuning)
+    return weight / (1 + depth / CHARS_PER_TOKEN / tuning.depth)
+
+
+def is_rule(text: str) -> bool:
+    return bool(_RULE.search(text))
+
+
+def _of_record(call: Call, tuning: Tuning) -> float:
+    purpose = call.action.purpose
+    if purpose is Purpose.ACT:
+        return tuning.edit if call.action.edits and call.outcome == "done" else tuning.deed
+    if purpose is Purpose.CHECK:
+        return tuning.check
+    return tuning.edit if purpose in (Purpose.EDIT, Purpose.TRACK) else 0.0
+
+
+def _of_prose(source: Source, text: str, history: History, tuning: Tuning) -> float:
+    kind = source.kind
+    if kind in (Kind.REQUEST, Kind.ANSWER, Kind.NOTICE):
+        return tuning.rule if kind is Kind.REQUEST and is_rule(text) else tuning.request
+    weight = {
+        Kind.INSTRUCTION: tuning.instruction,
+        Kind.PLAN: tuning.plan,
+        Kind.SKILL: tuning.skill,
+        Kind.ATTACHMENT: tuning.attachment,
+        Kind.REPLY: tuning.reply,
+        Kind.REMARK: tuning.remark,
+        Kind.REPORT: tuning.report,
+    }[kind]
+    if kind is Kind.REPORT and source.call and source.call.action.purpose is not Purpose.DELEGATE:
+        weight = tuning.fetched * (POINTED_AT if _is_pointed_at(source, history) else 1)
+    if kind in (Kind.INSTRUCTION, Kind.SKILL, Kind.ATTACHMENT):
+        return weight
+    if 2 * len(_CODE_LINE.findall(text)) > text.strip().count("\n") + 1:
+        return weight * CODE
+    if kind in (Kind.REPLY, Kind.REMARK) and _FINDS.search(text):
+        return weight * tuning.finding
+    is_announcement = kind is Kind.REMARK and all(
+        _ANNOUNCES.match(sentence) or len(sentence) < 12 for sentence in _SENTENCE.split(text)
+    )
+    return tuning.announcement if is_announcement else weight
+
+
+def _is_pointed_at(source: Source, history: History) -> bool:
+    """Whether the person named what a call fetched."""
+    assert source.call
+    if source.file:
+        return True  # or it would be plain output
+    parts = history.messages[source.call.maker].parts
+    arguments = (parts[number] for number in source.call.action.arguments)
+    words = (w for a in arguments if isinstance(a, Argument) for w in a.text[:200].split())
+    references = (word for word in words if any(map(str.isdigit, word)) or "/" in word)
+    return any(history.was_named(word, source.message) for word in references)

@@ -1,0 +1,119 @@
+"""Every share and weight of the core, in one place.
+
+    Rewriter(settings, Tuning(macro_anchor=0))
+
+A *share* is of the room that the history has. Sizes are in tokens. A weight of 0 switches its part
+of the score off. docs/figures.md says what each part is worth.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Tuning:
+    # When to cut.
+    first_cut: int = 64_000
+    """Without a budget, a shorter history is cut only for the model's window."""
+    least_drop: int = 6_000
+    """A cut by choice leaves out at least this much."""
+    patience: float = 1.0
+    """A cut is bought once the rent paid on what it drops reaches its price this many times."""
+    slack: float = 0.04
+    """How much dearer than no proxy a conversation may get. The promise is 5%; counts differ."""
+    traffic_kept: float = 0.1
+    """The share of old tool traffic that a digest is expected to keep."""
+
+    # What stays whole at a cut.
+    tool_turns: int = 3
+    """The latest replies with tool calls. Under a budget they stay only if they fit the share."""
+    tool_turns_share: float = 0.15
+    recent_share: float = 0.04
+    """Further recent turns."""
+    last_few_share: float = 0.25
+    """The two exchanges before the newest message, and the turns that a client may yet change."""
+    plain_share: float = 0.45
+    """Recent turns, when there is no index to make a digest from."""
+    tool_search_share: float = 0.1
+    attachment_share: float = 0.15
+    """The person's pictures and documents, newest first."""
+    headroom_share: float = 0.2
+    """What a cut leaves free at least, so that the next few calls fit."""
+
+    # The digest.
+    ample_room: int = 32_000
+    """Beyond this, more room adds a quarter as much to the digest."""
+    short_message: int = 400
+    """A person's message up to this size is kept whole before anything else."""
+    person_share: float = 0.45
+    """The most that their short messages take; and apart from those, the opening request."""
+    standing_share: float = 0.2
+    """Their long messages, rules files, plans and skills, before all else that is left."""
+    account_share: float = 0.34
+    """All of the account, unless the person's words and the standing text need more."""
+    least_account: int = 5_500
+    """What the account gets of a small room, up to half of it."""
+    ample_account: int = 16_000
+    """Without a budget: remarks, reports and the record, beside all the talk."""
+    refill: float = 0.85
+    """How full an account is made, so that the next cuts can add to it and leave it cached."""
+    worth_keeping: float = 0.1
+    """The least salience that earns a place in the account, however much room there is."""
+    names_share: float = 0.09
+    """The list of files, with the names in them."""
+    excerpts_share: float = 0.0
+    reach_share: float = 0.15
+    """Old edits and reads; the second is added for an agent that edits from memory."""
+
+    # Recall.
+    question_room: int = 5_000
+    """A room this small is all spent on the question at hand, so each question is a cut."""
+    called_for: float = 0.6
+    """The intensity at which a question brings a span back."""
+    question_recall: int = 1_000
+    edit_recall: int = 2_500
+    """For a model that has just edited from an old read, and so is likely to do it again."""
+    small_model_room: int = 16_000
+    best_match_share: float = 0.12
+    """Up to that room, the best match stands again by the question, where a small model sees it."""
+
+    # Salience: how likely a span is to be needed again, before anything else is known of it.
+    request: float = 3.0
+    rule: float = 30.0
+    """A line that reads as a lasting rule, or starts with PIN:."""
+    instruction: float = 3.0
+    plan: float = 2.0
+    skill: float = 0.4
+    attachment: float = 0.4
+    reply: float = 1.0
+    remark: float = 0.8
+    announcement: float = 0.08
+    """A remark that only says what comes next."""
+    finding: float = 2.0
+    """Multiplies that of a paragraph that gives a cause, a result or a decision."""
+    report: float = 0.4
+    fetched: float = 0.15
+    """An issue, a page or a document; four times that if the person pointed at it."""
+    deed: float = 1.5
+    """The record of a call that may have changed something outside a file."""
+    check: float = 0.8
+    edit: float = 0.3
+    depth: int = 500
+    """This far into a long text, a paragraph has half the salience of the first."""
+    written_file: float = 0.2
+    read_file: float = 0.05
+    other_output: float = 0.002
+
+    # The score. `attention/scorer.py` has the formula.
+    words: float = 1.5
+    meaning: float = 1.0
+    neighbours: float = 1.0
+    named_subject: float = 0.5
+    micro_anchor: float = 1.0
+    macro_anchor: float = 1.0
+    mentions: float = 2.0
+    backdrop: float = 0.01
+    """What presence counts beside the match to a question."""
+    decay_rate: float = 0.3
+    traffic_fade: float = 0.6
+    talk_fade: float = 0.15
+    """Presence falls as (1 + decay_rate × turns) to this power."""
