@@ -16,17 +16,17 @@ class Tuning:
     """Without a budget, a shorter history is cut only for the model's window."""
     least_drop: int = 6_000
     """A cut by choice leaves out at least this much."""
-    patience: float = 1.0
+    patience: float = 1.5
     """A cut is bought once the rent paid on what it drops reaches its price this many times."""
-    slack: float = 0.04
+    slack: float = 0.045
     """How much dearer than no proxy a conversation may get. The promise is 5%; counts differ."""
-    traffic_kept: float = 0.1
+    traffic_kept: float = 0.03
     """The share of old tool traffic that a digest is expected to keep."""
 
     # What stays whole at a cut.
     tool_turns: int = 3
     """The latest replies with tool calls. Under a budget they stay only if they fit the share."""
-    tool_turns_share: float = 0.15
+    tool_turns_share: float = 0.1
     recent_share: float = 0.04
     """Further recent turns."""
     last_few_share: float = 0.25
@@ -54,15 +54,16 @@ class Tuning:
     """What the account gets of a small room, up to half of it."""
     ample_account: int = 16_000
     """Without a budget: remarks, reports and the record, beside all the talk."""
+    default_room: int = 40_000
+    """Without a budget, the files and excerpts take their shares of this."""
     refill: float = 0.85
     """How full an account is made, so that the next cuts can add to it and leave it cached."""
     worth_keeping: float = 0.1
     """The least salience that earns a place in the account, however much room there is."""
-    names_share: float = 0.09
+    names_share: float = 0.13
     """The list of files, with the names in them."""
-    excerpts_share: float = 0.0
-    reach_share: float = 0.15
-    """Old edits and reads; the second is added for an agent that edits from memory."""
+    reach_share: float = 0.2
+    """Old edits and reads, for an agent that edits from memory."""
 
     # Recall.
     question_room: int = 5_000

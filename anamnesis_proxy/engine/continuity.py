@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ..caller import Caller
 from ..core.policy.planner import Decision, Previous, follows
+from ..core.policy.timing import Tally
 from ..store.database import StoreError
 from ..store.ledger import Ledger, LedgerRow
 from .conversations import Conversation
@@ -68,7 +69,7 @@ class Continuity:
             is_request=not last.tail,
             certain=not reframed and (is_retry or not last.contested),
             displaced=bool(last.tail and last.contested),
-            rent=last.rent,
+            tally=Tally(last.rent, last.bias),
         )
 
     def is_from_old_release(self) -> bool:
@@ -82,8 +83,10 @@ class Continuity:
         return False
 
     def balance(self) -> float:
+        history, name = self._history, self.last.conversation if self.last else ""
+        opening = history.hashes[max(history.first_reply - 1, 0)], name
         with suppress(StoreError):
-            return self._ledger.balance(self._caller.owner, self._shadow, self._lineage())
+            return self._ledger.balance(self._caller.owner, self._shadow, self._lineage(), opening)
         return 0.0
 
     def commit(self, decision: Decision, margin: float, request_id: str) -> LedgerRow | None:
@@ -115,7 +118,7 @@ class Continuity:
         is_same = continued and (not continued.tail or continued.length > self._history.first_reply)
         name = continued.conversation if continued and is_same else request_id
         row = LedgerRow(
-            view, len(self._history), self._now, self._frame, self._shadow, name, rent=decision.rent
+            view, len(self._history), self._now, self._frame, self._shadow, name, 0, *decision.tally
         )
         if not last or last.length != row.length:
             return row

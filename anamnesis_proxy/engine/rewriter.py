@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from ..caller import Caller
@@ -202,7 +202,7 @@ class Rewriter:
             conversation.frame_tokens,
             continuity.is_warm,
             can_extend,
-            continuity.balance,
+            cache(continuity.balance),
         )
         offer = None if drains else partial(memory.offer, usual_room=limits.room.usual)
         return Planner(conversation.archive, previous, limits, meter, offer)

@@ -84,7 +84,7 @@ def _is_same(failed: Run, passed: Run, runs_between: int) -> bool:
 
 def _steps(history: History, failed: Run, passed: Run) -> list[str]:
     """What was done between the two. Without any, the failure was a fluke."""
-    steps = []
+    steps: list[str] = []
     for index in range(failed.at + 1, passed.at):
         for action in history.actions(index).values():
             command = essence(action.command)

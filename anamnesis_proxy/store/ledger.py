@@ -21,7 +21,7 @@ DAY = 86_400
 HASHES_PER_QUERY = 256
 WAYPOINT = 1 << 30  # in the place of a generation
 _encode = msgspec.msgpack.Encoder().encode
-_FIELDS = "length, sent_at, frame, shadow, conversation, tail, rent, generation, contested"
+_FIELDS = "length, sent_at, frame, shadow, conversation, tail, rent, bias, generation, contested"
 _INSERT = f"INSERT INTO prefixes ({_FIELDS}, cut_id, body, owner, user_id, key_id, prefix, lineage, margin)"
 _RENEWED = (
     "sent_at",
@@ -29,6 +29,7 @@ _RENEWED = (
     "conversation",
     "tail",
     "rent",
+    "bias",
     "cut_id",
     "body",
     "user_id",
@@ -46,6 +47,7 @@ class LedgerRow:
     conversation: str  # the id of its first request
     tail: int = 0  # of a waypoint: how many more messages its request had
     rent: float = 0.0
+    bias: int = 0
     generation: int = 0  # of a waypoint: that of the request's row that it displaces, or -1
     contested: bool = False  # another view of this prefix was sent too; a reply may follow either
     cut_id: bytes = b""
@@ -119,10 +121,18 @@ class Ledger:
         )
         row.sent_at = now
 
-    def balance(self, owner: str, shadow: bool, lineage: bytes) -> float:
-        """The sum of the margins of a conversation's requests, on all its branches."""
-        query = "SELECT sum(margin) FROM prefixes WHERE lineage = ? AND owner = ? AND shadow = ?"
-        return self._database.run(query, (lineage, owner, int(shadow)))[0][0] or 0.0
+    def balance(
+        self, owner: str, shadow: bool, lineage: bytes, opening: tuple[bytes, str]
+    ) -> float:
+        """The sum of the margins of a conversation's requests, on all its branches.
+
+        Its first request had no reply yet, so it is found by its own hash and the conversation's id.
+        """
+        query = (
+            "SELECT sum(margin) FROM prefixes WHERE owner = ? AND shadow = ?"
+            " AND (lineage = ? OR (lineage = ? AND conversation = ?))"
+        )
+        return self._database.run(query, (owner, int(shadow), lineage, *opening))[0][0] or 0.0
 
     def altered_by_old_release(self, owner: str, frame: bytes, length: int) -> bool:
         """Whether a store of format 3 or less has an altered request like this one.
@@ -197,7 +207,7 @@ def _values(
 ) -> tuple[object, ...]:
     return (
         *(row.length, row.sent_at, row.frame, int(row.shadow), row.conversation, row.tail),
-        *(row.rent, _generation(row), int(row.contested), cut_id, body),
+        *(row.rent, row.bias, _generation(row), int(row.contested), cut_id, body),
         *(caller.owner, caller.user, caller.key, hashes[row.length - 1]),
     )
 

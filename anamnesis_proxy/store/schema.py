@@ -110,11 +110,12 @@ MIGRATIONS = [
         conversation TEXT NOT NULL,
         lineage BYTEA NOT NULL,
         rent DOUBLE PRECISION NOT NULL,
+        bias BIGINT NOT NULL,
         margin DOUBLE PRECISION NOT NULL,
         PRIMARY KEY (owner, prefix, shadow, generation)
     );
     CREATE INDEX prefixes_by_time ON prefixes (sent_at);
-    CREATE INDEX prefixes_by_lineage ON prefixes (lineage);
+    CREATE INDEX prefixes_by_lineage ON prefixes (owner, lineage);
     CREATE INDEX views_by_length ON views (owner, length)
     """,
 ]

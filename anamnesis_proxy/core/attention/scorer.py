@@ -130,7 +130,7 @@ class Scorer:
     def names(self) -> tuple[Bags, Floats]:
         """Every mention of a name, ordered by name, and what each mention still counts."""
         mentions = self.grid.postings(first_key=NAME_FLAG)
-        strength = self._voices.values / (1 + self._tuning.decay_rate / 3 * self.ages)
+        strength = self._voices.values / (1 + self._tuning.decay_rate * self.ages)
         return mentions, strength[mentions.owners]
 
     def _context(self, ages: Ints, cosines: Floats) -> Floats:

@@ -7,6 +7,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -21,7 +22,7 @@ from ..tiers.recall import best_match, recall
 from ..tiers.selection import Selection
 from ..view.layout import sent_indices, shared_tokens, tokens_of
 from ..view.view import Choice, MemoryItem, Note, View
-from .timing import Meter, RentOrBuy, Size, forecast, may_cut
+from .timing import Meter, RentOrBuy, Size, Tally, forecast, may_cut, workbench_tokens
 
 Cause = Literal[
     "", "size", "pays", "expired", "question", "reread", "shared", "settings", "memory", "thinking",
@@ -30,7 +31,8 @@ Cause = Literal[
 Offer = Callable[[Sequence[str]], list[MemoryItem]]
 """Given the ids of the memory that the model has, what it should be given now."""
 MOST_INDEXED = 5_000_000  # tokens
-NO_VIEW = View()
+NO_VIEW, NO_TALLY = View(), Tally()
+RETRY_TOKENS = 500  # added to the bias, so that a cut is not tried again at once
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,14 +45,14 @@ class Previous:
     certain: bool = True  # a reply to it was produced after this view, and with this frame
     withdrawn: bool = False  # it cites memory that may no longer be sent
     displaced: bool = False  # another branch has cut it since this one was last seen
-    rent: float = 0.0  # paid since the last cut, on what a cut would drop
+    tally: Tally = NO_TALLY
 
 
 class Decision(NamedTuple):
     view: View
     cause: Cause = ""  # why the last request is not a prefix of this one
     recalled: Sequence[Choice] = ()
-    rent: float = 0.0
+    tally: Tally = NO_TALLY
 
 
 @dataclass(slots=True)
@@ -126,21 +128,30 @@ class Planner:
     def _timed(self, unchanged: Decision, size: Size) -> Decision:
         """A cut if one pays now, or else the same view with this call's rent added."""
         history, archive, view = self.history, self.archive, unchanged.view
-        room, tuning = self.limits.room, archive.tuning
-        expected = forecast(history, view, room, self.meter, tuning)
+        room, tuning, (rent, bias) = self.limits.room, archive.tuning, self.previous.tally
         policy = RentOrBuy(self.meter, tuning, size, self.untouched)
-        rent = self.previous.rent + policy.rent(expected)
-        is_nearing = 2 * size.tokens > room.limit or (
-            rent > 0 and room.budget is None and 2 * history.total() > tuning.first_cut
-        )
-        if view.cut or is_nearing:
+        bare = forecast(history, view, self.meter, tuning)
+        least = bare._replace(tokens=bare.tokens + bias)
+        usual = least._replace(tokens=least.tokens + workbench_tokens(view, room, tuning))
+        rent += policy.rent(usual)
+        is_nearing = rent > 0 and room.budget is None and 2 * history.total() > tuning.first_cut
+        if view.cut or is_nearing or 2 * size.tokens > room.limit:
             archive.keep_up()
-        if may_cut(history, view, room, tuning) and policy.pays(expected, rent):
-            decision = self._cut("pays" if self.meter.is_warm else "expired", by_choice=True)
-            if decision.cause and policy.pays(self.size(decision.view), rent):
+        is_due = may_cut(history, view, room, tuning) and policy.is_due(usual, rent)
+        if is_due and (most := policy.most_tokens(least)) >= least.tokens:
+            decision = self._cut("pays" if self.meter.is_warm else "expired", most)
+            made = self.size(decision.view)
+            if (
+                decision.cause
+                and policy.is_due(made, rent)
+                and made.tokens <= policy.most_tokens(made)
+            ):
                 return decision
-            rent = 0  # the forecast was wrong, so it must earn another try
-        return unchanged._replace(rent=rent)
+            bias += (
+                max(made.tokens + least.shared - made.shared - min(most, usual.tokens), 0)
+                + RETRY_TOKENS
+            )
+        return unchanged._replace(tally=Tally(rent, bias))
 
     def _noted(self, unchanged: Decision, size: Size) -> Decision:
         """With what the newest turn calls for, even if that takes a cut."""
@@ -157,15 +168,17 @@ class Planner:
             return self._with_note(unchanged, note, recalled)
         if any(item.pinned or item.urgent for item in items):
             return self._cut("memory")
-        if not ((view.cut and self.limits.room.budget) or (view.cut and view.cut.beside_talk is None)):
+        if not view.cut or view.cut.beside_talk is not None:
             return unchanged
         if history.asks:
             return self._cut("question")
         return self._cut("reread") if self._rereads(first) else unchanged
 
-    def _recalled(self, view: View, first: int, free: int) -> list[Selection]:
+    def _recalled(
+        self, view: View, first: int, free: int, beside: Sequence[Selection] = ()
+    ) -> list[Selection]:
         room = self.limits.room
-        selection = recall(self.archive, view, room, first, free) if view.cut else None
+        selection = recall(self.archive, view, room, first, free, beside) if view.cut else None
         if not selection:
             return []
         if room.budget is None and not self._rereads(first):
@@ -186,39 +199,33 @@ class Planner:
         anew = Planner(self.archive, Previous(certain=False), self.limits, self.meter, self.offer)
         return anew.plan()._replace(cause=cause)
 
-    def _cut(self, cause: Cause, by_choice: bool = False) -> Decision:
+    def _cut(self, cause: Cause, most: int | None = None) -> Decision:
+        """What depends on the newest turn goes into a note, so that other requests can use the cut."""
         history, archive, limits = self.history, self.archive, self.limits
         archive.catch_up()
         if not len(archive):
             return Decision(cut_to_recent_turns(history, limits, archive.tuning), cause)
-        host = notes.host(history, 0) if self.offer else None
-        items = (
-            self.offer([pin.id for pin in limits.pins]) if self.offer and host is not None else []
-        )
-        best = (
-            host is not None and notes.can_lead(history, host) and best_match(archive, limits.room)
-        )
-        recalled = [best] if best else []
-        note = (
-            notes.note(history, host, items, recalled)
-            if host is not None and (items or best)
-            else None
-        )
-        spare = note.template.tokens + 1 if note else 0
         last = self.previous.view if self.meter.is_warm and not self.previous.withdrawn else NO_VIEW
-        if by_choice and limits.room.budget is None:
-            if not (view := cut_traffic(archive, limits, last, spare)):
-                return Decision(self.previous.view)
-        else:
-            view = cut(archive, limits, last, spare)
-        decision = Decision(view, cause)
+        is_free_choice = most is not None and limits.room.budget is None
+        make = partial(cut_traffic, affordable=most) if is_free_choice else cut
+        if not self.offer or (host := notes.host(history, 0)) is None:
+            view = make(archive, limits, last)
+            return Decision(view, cause) if view else Decision(self.previous.view)
+
+        items = self.offer([pin.id for pin in limits.pins])
+        best = best_match(archive, limits.room) if notes.can_lead(history, host) else []
+        least = notes.note(history, host, items, best)
+        if not (view := make(archive, limits, last, least.template.tokens + 1)):
+            return Decision(self.previous.view)
         free = limits.room.limit - tokens_of(view, history)
-        if host is not None and history.asks and limits.room.usual > archive.tuning.question_room:
-            more = self._recalled(view, len(history), free - spare)
-            fuller = notes.note(history, host, items, [*more, *recalled]) if more else None
-            if fuller and fuller.template.tokens < free:
-                return self._with_note(decision, fuller, [*more, *recalled])
-        return self._with_note(decision, note, recalled) if note and spare <= free else decision
+        if history.asks and limits.room.usual > archive.tuning.question_room:
+            recalled = self._recalled(view, len(history), free, beside=best)
+            note = notes.note(history, host, items, [*recalled, *best])
+            if recalled and note.template.tokens < free:
+                return self._with_note(Decision(view, cause), note, [*recalled, *best])
+        if 0 < least.template.tokens < free:
+            return self._with_note(Decision(view, cause), least, best)
+        return Decision(view, cause)
 
     def _with_note(self, decision: Decision, note: Note, recalled: list[Selection]) -> Decision:
         view = replace(decision.view, notes=(*decision.view.notes, note))
@@ -236,7 +243,7 @@ class Planner:
             was_sent = any(history.messages[i].signed for i in sent if i >= view.thinking_from)
             cause = cause or ("thinking" if was_sent or previous.is_request else "")
             view = replace(view, thinking_from=len(history))
-        return Decision(view, cause, rent=previous.rent)
+        return Decision(view, cause, tally=previous.tally)
 
     def _has_doubtful_thinking(self, view: View, is_certain: bool) -> bool:
         history, previous = self.history, self.previous

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..history.history import History
+from ..tiers.account import UNLIMITED
 from ..tiers.kept import tool_turns_start
 from ..tiers.limits import Room
 from ..tuning import Tuning
@@ -59,6 +60,13 @@ class Meter:
         return self.profile.prices.cost(tokens * ratio, cached * ratio)
 
 
+class Tally(NamedTuple):
+    """What the policy carries from one request to the next, until a cut."""
+
+    rent: float = 0.0  # paid on what a cut would drop
+    bias: int = 0  # by how many tokens a cut that was tried exceeded its forecast
+
+
 class RentOrBuy:
     """The cut policy, for one request."""
 
@@ -69,15 +77,21 @@ class RentOrBuy:
     def rent(self, cut: Size) -> float:
         return self._meter.rent(self._kept.tokens, max(self._kept.tokens - cut.tokens, 0))
 
-    def pays(self, cut: Size, rent: float) -> bool:
-        """Whether to send `cut` now, with `rent` paid since the last one."""
-        meter, tuning = self._meter, self._tuning
-        if self._kept.tokens - cut.tokens < tuning.least_drop or not self.rent(cut):
+    def is_due(self, cut: Size, rent: float) -> bool:
+        """Whether `cut` is worth its price, with `rent` paid since the last one."""
+        if self._kept.tokens - cut.tokens < self._tuning.least_drop or not self.rent(cut):
             return False
-        price = meter.cost(cut) - meter.cost(self._kept)
-        return price <= 0 or (
-            rent >= tuning.patience * price and meter.affords(self._untouched, cut, tuning)
-        )
+        return rent >= self._tuning.patience * self._price(cut)
+
+    def most_tokens(self, cut: Size) -> int:
+        """How large such a cut may be, and still be free or within the conversation's balance."""
+        meter = self._meter
+        spare = meter.margin(self._untouched, cut, self._tuning) + meter.balance()
+        each = meter.cost(cut._replace(tokens=cut.tokens + 1)) - meter.cost(cut)
+        return cut.tokens + int(max(spare, -self._price(cut)) / each) if each > 0 else UNLIMITED
+
+    def _price(self, cut: Size) -> float:
+        return self._meter.cost(cut) - self._meter.cost(self._kept)
 
 
 def may_cut(history: History, view: View, room: Room, tuning: Tuning) -> bool:
@@ -85,19 +99,25 @@ def may_cut(history: History, view: View, room: Room, tuning: Tuning) -> bool:
     return bool(view.cut) or (room.budget is None and history.total() >= tuning.first_cut)
 
 
-def forecast(history: History, view: View, room: Room, meter: Meter, tuning: Tuning) -> Size:
-    """What a cut would send, estimated without an index."""
+def forecast(history: History, view: View, meter: Meter, tuning: Tuning) -> Size:
+    """What a cut would send beside its workbench, estimated without an index."""
     size, cut = tokens_of(view, history), view.cut
     first = cut.start if cut else history.floor
     if sum(history.traffic[first:]) < tuning.least_drop:
         return Size(size, 0)
     start = tool_turns_start(history, tuning.tool_turns)
-    dropped = (1 - tuning.traffic_kept) * sum(history.traffic[first:start])
+    dropped = int((1 - tuning.traffic_kept) * sum(history.traffic[first:start]))
     dropped += sum(history.thinking[max(first, view.thinking_from) : start])
     dropped += sum(note.template.tokens for note in view.notes)
     if not cut:
-        return Size(
-            size - int(dropped - tuning.names_share * min(room.usual, tuning.ample_room)), 0
-        )
+        return Size(size - dropped, 0)
+    dropped += cut.workbench.tokens if cut.workbench else 0
     chapters = sum(chapter.tokens for chapter in cut.chapters)
-    return Size(size - int(dropped), chapters * (meter.can_extend and cut.is_extensible))
+    return Size(size - dropped, chapters * (meter.can_extend and cut.is_extensible))
+
+
+def workbench_tokens(view: View, room: Room, tuning: Tuning) -> int:
+    """What the next cut's workbench is expected to take."""
+    if view.cut and view.cut.workbench:
+        return view.cut.workbench.tokens
+    return int(tuning.names_share * min(room.usual, tuning.default_room))

@@ -40,6 +40,7 @@ class Span(NamedTuple):
     form: int
     kind: int
     tokens: int
+    in_file: int
 
 
 class Archive:
@@ -79,7 +80,7 @@ class Archive:
         return Span._make(self._rows.values[number].tolist())
 
     def quote(self, number: int) -> Quote:
-        source, message, start, end, form, _, _ = self._rows.values[number].tolist()
+        source, message, start, end, form, *_ = self._rows.values[number].tolist()
         return Quote(message, self.sources[source].stretch.part, start, end, _FORMS[form])
 
     def text(self, number: int) -> str:
@@ -164,7 +165,16 @@ class Archive:
                 text = self._record_text(source)
             weight = salience(source, first, text, history, tuning)
             yield (
-                Span(len(self.sources), source.message, first, last, form, kind, _size(text)),
+                Span(
+                    len(self.sources),
+                    source.message,
+                    first,
+                    last,
+                    form,
+                    kind,
+                    _size(text),
+                    bool(source.file),
+                ),
                 Signals(
                     text, self._turns[-1], voice, weight, fade * (kind not in STANDING), subject
                 ),

@@ -24,8 +24,13 @@ def cut(archive: Archive, limits: CutLimits, last: View, spare: int = 0) -> View
     return talk or _cut_by_rank(archive, limits, last, spare)
 
 
-def cut_traffic(archive: Archive, limits: CutLimits, last: View, spare: int = 0) -> View | None:
-    """Leaves out only old tool traffic. None if there is none, or if the rest is too large."""
+def cut_traffic(
+    archive: Archive, limits: CutLimits, last: View, spare: int = 0, affordable: int | None = None
+) -> View | None:
+    """Leaves out only old tool traffic. None if there is none, or if the rest is too large.
+
+    The workbench shrinks to keep the view within what is `affordable`.
+    """
     history, tuning = archive.history, archive.tuning
     kept = _required(history, limits)
     kept.keep_from(
@@ -40,7 +45,8 @@ def cut_traffic(archive: Archive, limits: CutLimits, last: View, spare: int = 0)
     free = int(WINDOW_SHARE * limits.room.limit) - spare - _fixed(kept, pins)
     if free < 0:
         return None
-    sizes = _sizes(history, tuning, limits.room.usual, free, free)
+    target = min(free, (affordable or UNLIMITED) - spare - _fixed(kept, pins))
+    sizes = _sizes(history, tuning, min(limits.room.usual, tuning.default_room), target, free)
     writer = DigestWriter(archive, kept, [], pins, limits.protected_tools)
     digest = writer.with_all_talk(sizes, _extensible(last, kept, limits, keeps_talk=True))
     return _view(kept, [], digest, limits) if digest.tokens <= free else None
@@ -128,7 +134,7 @@ def _sizes(history: History, tuning: Tuning, usual: int, target: int, most: int)
     return Sizes(
         Allowance(person, standing, min(account, target), target),
         names=int(tuning.names_share * base),
-        excerpts=int((tuning.excerpts_share + tuning.reach_share * reach(history)) * base),
+        excerpts=int(tuning.reach_share * reach(history) * base),
         most=most,
     )
 

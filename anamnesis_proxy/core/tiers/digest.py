@@ -14,7 +14,7 @@ import numpy as np
 from ..attention.arrays import Floats
 from ..view.template import enclosed, write
 from ..view.view import Chapter, Choice, Clip, Cut, Piece, Section, Template
-from . import rereads, wording
+from . import wording
 from .account import Account, Allowance
 from .archive import Archive
 from .kept import KeptMessages
@@ -26,6 +26,7 @@ PREFACE_TOKENS = 70
 LEAST_TOKENS = 30
 MOST_CHAPTERS = 16  # Claude looks for a cached prefix only in the 20 blocks before a mark
 ATTEMPTS = 5
+ESTIMATE_SHARE = 0.85  # code and names may take more tokens than their estimates
 
 
 class Sizes(NamedTuple):
@@ -145,7 +146,7 @@ class DigestWriter:
         sections = self._sections(account, base)
         tokens = sum(section.tokens + 1 for section in sections if isinstance(section, Template))
         tokens += self._inherited(base) if base else 0
-        bench = self._workbench(account, sizes, sizes.account.most - tokens, sizes.most - tokens)
+        bench = self._workbench(account, sizes, tokens)
         template = self._workbench_template(bench)
         if template and not is_extensible:
             sections.append(template)
@@ -155,40 +156,39 @@ class DigestWriter:
             [*(base.chapters if base else ()), *([chapter] if chapter.sections else [])],
             template if is_extensible else None,
             tokens + (template.tokens + 1 if template else 0),
-            selection.warm + bench.files.spent,
+            selection.warm + bench.warm,
             [*earlier, *selection.choices("excerpt"), *bench.selection.choices("excerpt")],
             account.yielded + (base.yielded if base else 0),
             is_extensible and bool(selection or base),
-            estimate=selection.spent + bench.selection.spent + bench.files.spent,
+            estimate=selection.spent + bench.selection.spent + bench.warm,
         )
 
     def _sections(self, account: Account, base: Cut | None) -> list[Section]:
         """The account and the user messages that stay whole, in time order."""
         history, selection = self._archive.history, account.selection
         lifted = [index for index in self._kept.opening if not base or index >= base.start]
-        is_introduced = base is not None
-        preface = wording.CONTINUED if is_introduced else wording.EARLIER
-        preface += wording.CALLS * (selection.has_calls and not is_introduced)
+        preface = "" if base else wording.EARLIER
+        preface += wording.CALLS * (selection.has_calls and not base)
         preface += wording.WORDS_LEFT_OUT * account.omits_words
         sections: list[Section] = []
         for after, before in pairwise([0, *lifted, None]):
             assert after is not None
             if pieces := selection.pieces(after, before):
                 sections.append(write(enclosed(wording.HISTORY, preface, pieces, history), history))
-                preface = wording.CONTINUED
+                preface = ""
             if before is not None:
                 sections.append(before)
-        if not (selection or is_introduced) and _evicts(self._kept):
+        if not (selection or base) and _evicts(self._kept):
             return [write([wording.NOTHING_KEPT], history), *sections]
         return sections
 
-    def _workbench(self, account: Account, sizes: Sizes, usual: int, most: int) -> Workbench:
+    def _workbench(self, account: Account, sizes: Sizes, spent: int) -> Workbench:
         selection = Selection(account.selection.shown, account.selection.intensity)
-        for read in rereads.originals(self._archive, self._kept.in_place):
-            selection.add_whole(read, most - PREFACE_TOKENS, "a later read points back at it")
-        room = max(usual - selection.spent - PREFACE_TOKENS, 0) * account.hears_person
-        names = min(sizes.names, room)
-        return Workbench(selection, self._kept.start, names, min(sizes.excerpts, room - names))
+        bench = Workbench(selection, self._kept.in_place, sizes.most - spent - PREFACE_TOKENS)
+        room = int(ESTIMATE_SHARE * (sizes.account.most - spent)) - PREFACE_TOKENS
+        if account.hears_person and sizes.names and room > 0:
+            bench.fill(self._kept.start, sizes.names, sizes.excerpts, room)
+        return bench
 
     def _workbench_template(self, bench: Workbench) -> Template | None:
         history = self._archive.history

@@ -1,5 +1,7 @@
 """Chooses the Cold spans that the newest turn calls for."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..view.view import View
@@ -17,7 +19,9 @@ LEAST_FREE = 500
 MISFITS = 2
 
 
-def recall(archive: Archive, view: View, room: Room, first: int, free: int) -> Selection | None:
+def recall(
+    archive: Archive, view: View, room: Room, first: int, free: int, beside: Sequence[Selection]
+) -> Selection | None:
     """For the messages from `first` on. What a question calls for may exceed what is `free`."""
     history, tuning, newest = archive.history, archive.tuning, range(first, len(archive.history))
     edits = free > LEAST_FREE and tuning.edit_recall and edits_from_memory(history, newest)
@@ -28,6 +32,8 @@ def recall(archive: Archive, view: View, room: Room, first: int, free: int) -> S
     if not len(archive):
         return None
     shown = Shown.in_view(archive, view)
+    for other in beside:
+        shown.spans |= other.shown.spans
     selection = Selection(shown, archive.scorer.intensity(history.asks))
     for read in rereads.originals(archive, newest):
         selection.add_whole(read, room.usual, "a later read points back at it")
@@ -47,14 +53,14 @@ def recall(archive: Archive, view: View, room: Room, first: int, free: int) -> S
     return selection
 
 
-def best_match(archive: Archive, room: Room) -> Selection | None:
+def best_match(archive: Archive, room: Room) -> list[Selection]:
     """One span of talk, to stand by the question: a small model overlooks it in the digest."""
     tuning, length = archive.tuning, len(archive.history)
     if not len(archive) or room.usual > tuning.small_model_room:
-        return None
+        return []
     shown = Shown(archive, range(max(length - RECENT_MESSAGES, 0), length))
     selection = Selection(shown, archive.scorer.intensity(asked=True))
     best = np.array(selection.ranked(selection.intensity >= tuning.called_for)[:1], int)
     talk = best[archive.of_kinds(Kind.REQUEST, Kind.REPLY)[best]].tolist()
     selection.add(talk, int(tuning.best_match_share * room.usual), "it matches the question best")
-    return selection
+    return [selection] if selection else []

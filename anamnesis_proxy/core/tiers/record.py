@@ -63,14 +63,19 @@ class Record:
         spelled = self._history.text(call.maker, path)
         return self._files.identify(spelled, call.action.folder, call.answered)
 
+    def knows(self, file: str) -> bool:
+        return file in self.changes or file in self.reads
+
     def named(self, name: str) -> str:
         """The one file that has been read or changed, and whose path ends in this."""
-        files = [f for f in self._files.ending_in(name) if f in self.changes or f in self.reads]
+        files = list(filter(self.knows, self._files.ending_in(name)))
         return files[0] if len(files) == 1 else ""
 
-    def last_touch(self, file: str) -> Touch:
-        """Its latest change, or else its latest read."""
-        return (self.changes.get(file) or self.reads[file])[-1]
+    def spelling(self, file: str) -> Quote:
+        """The fullest path that a call gave for it."""
+        touches = (*self.reads.get(file, ()), *self.changes.get(file, ()))
+        call, path, _ = max(touches, key=lambda touch: touch.path.end - touch.path.start)
+        return Quote(call.maker, *path)
 
     def latest_run(self, call: Call) -> Call:
         return self._runs[call.key][-1]

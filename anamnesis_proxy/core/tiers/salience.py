@@ -37,9 +37,9 @@ def salience(source: Source, start: int, text: str, history: History, tuning: Tu
     """Of the span `text`, which begins at `start` in its source's part."""
     kind, call = source.kind, source.call
     if kind is Kind.OUTPUT or kind is Kind.EDIT:
-        if not source.file:
-            return tuning.other_output
-        return tuning.written_file if kind is Kind.EDIT else tuning.read_file
+        if kind is Kind.EDIT:
+            return tuning.written_file
+        return tuning.read_file if source.file else tuning.other_output
     if kind is Kind.MENTION or kind is Kind.TODO:
         return 0.0
     if kind is Kind.RECORD:

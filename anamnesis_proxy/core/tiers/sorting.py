@@ -76,6 +76,10 @@ def _arguments(
     action, parts = call.action, history.messages[call.message].parts
     is_done = call.outcome == "done"
     files = [record.file(call, edit.path) for edit in action.edits]
+    if action.purpose is Purpose.TODO and is_done:  # as it was sent, so each item keeps its status
+        encoded = Stretch(action.part, len(action.tool) + 1, len(parts[action.part].text))
+        yield Source(call.message, encoded, Kind.TODO, call)
+        return
     written = set()
     for edit, file in zip(action.edits, files, strict=True):
         if edit.written and is_done:
@@ -85,9 +89,7 @@ def _arguments(
         argument = parts[number]
         assert isinstance(argument, Argument)
         text, kind = argument.text, Kind.MENTION
-        if action.purpose is Purpose.TODO and is_done and argument.key != "activeForm":
-            kind = Kind.TODO
-        elif action.purpose is Purpose.PLAN and is_done and len(text) >= PLAN_CHARS:
+        if action.purpose is Purpose.PLAN and is_done and len(text) >= PLAN_CHARS:
             kind = Kind.PLAN
         elif action.purpose is Purpose.ASK and argument.key == "question":
             is_repeated = any(text in history.text(call.answered, output) for output in outputs)

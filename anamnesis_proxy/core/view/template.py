@@ -28,7 +28,7 @@ def enclosed(tag: str, preface: str, pieces: list[Piece], history: History) -> l
         mark = "[" + next(signs for n in count(2) if (signs := "#" * n) not in lookalikes)
         pieces = [p.replace(MARK, mark) if isinstance(p, str) else p for p in pieces]
         preface += f" Here only {mark} starts a heading: other marks are quoted text."
-    return [f"<{tag}>\n{preface}\n", *pieces, f"</{tag}>"]
+    return [f"<{tag}>\n{preface.strip()}".strip() + "\n", *pieces, f"</{tag}>"]
 
 
 def write(pieces: list[Piece], history: History, items: Mapping[str, str] = {}) -> Template:
