@@ -71,6 +71,11 @@ class Tuning:
     called_for: float = 0.6
     """The intensity at which a question brings a span back."""
     question_recall: int = 1_000
+    short_question: int = 100
+    talk_called_for: float = 0.4
+    talk_recall: int = 1_800
+    question_share: float = 0.2
+    """A short question also brings back talk that matches less well."""
     edit_recall: int = 2_500
     """For a model that has just edited from an old read, and so is likely to do it again."""
     small_model_room: int = 16_000
@@ -106,13 +111,14 @@ class Tuning:
 
     # The score. `attention/scorer.py` has the formula.
     words: float = 1.5
-    meaning: float = 1.0
+    meaning: float = 0.7
     neighbours: float = 1.0
-    named_subject: float = 0.5
+    named_subject: float = 1.1
+    substance: float = 1.0
     micro_anchor: float = 1.0
     macro_anchor: float = 1.0
     mentions: float = 2.0
-    backdrop: float = 0.01
+    backdrop: float = 0.0005
     """What presence counts beside the match to a question."""
     decay_rate: float = 0.3
     traffic_fade: float = 0.6

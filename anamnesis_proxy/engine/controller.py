@@ -44,7 +44,9 @@ class AnamnesisController:
         self.dim = dim
         self.blocks: dict[str, Block] = {}
         # A block is Active when it is added, and its neighbours have nothing to do with it.
-        tuning = Tuning(decay_rate=decay_rate, words=2.5, meaning=2.5, neighbours=0, backdrop=1)
+        tuning = Tuning(
+            decay_rate=decay_rate, words=2.5, meaning=2.5, neighbours=0, substance=0, backdrop=1
+        )
         self._scorer = Scorer(dim, tuning)
         self._turn = 0
 

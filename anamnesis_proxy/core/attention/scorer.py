@@ -30,6 +30,7 @@ VAGUENESS = (2.0, 0.5, 0.15)  # how much the anchors count, by the terms in the 
 SHORT_TURN = 8  # terms; a longer turn pulls the anchors no harder
 FEW_SPANS = 8  # among so few, no match is usual
 MENTION_DECAY = 0.05
+USUAL_TERMS = 15
 BATCH = 512
 # A turn that has only these names nothing, and leans on the anchors.
 FILLERS = bags([
@@ -65,6 +66,7 @@ class Scorer:
         self._voices = Column(np.float32)
         self._saliences = Column(np.float32)
         self._fades = Column(np.float32)
+        self._asks = Column(np.int8)
         self._subjects = Column(np.int32)
         self._vectors = Column(np.float32, dim)
         self._subject_numbers = {0: 0}
@@ -93,13 +95,16 @@ class Scorer:
             batch = texts[start : start + BATCH]
             terms = bags(batch)
             self.grid.add(len(batch), terms)
-            self._vectors.extend(len(batch), embedder.embed(batch, terms) if embedder else 0)
+            says = ~np.isin(terms.keys, FILLERS)
+            meant = Bags(terms.keys[says], terms.owners[says])
+            self._vectors.extend(len(batch), embedder.embed(batch, meant) if embedder else 0)
         numbers = self._subject_numbers
         self._subjects.extend(len(texts), [numbers.setdefault(s, len(numbers)) for s in subjects])
         self._turns.extend(len(texts), turns)
         self._voices.extend(len(texts), voices)
         self._saliences.extend(len(texts), saliences)
         self._fades.extend(len(texts), fades)
+        self._asks.extend(len(texts), [text.rstrip().endswith(("?", "？")) for text in texts])
         self._intensities.clear()
 
     def truncate(self, count: int) -> None:
@@ -107,6 +112,7 @@ class Scorer:
         for column in (self._turns, self._voices, self._saliences, self._fades, self._subjects):
             column.truncate(count)
         self._vectors.truncate(count)
+        self._asks.truncate(count)
         self._intensities.clear()
 
     def intensity(self, asked: bool = True) -> Floats:
@@ -122,7 +128,10 @@ class Scorer:
         mentions = tuning.mentions * self._mentions(ages)
         odds = presence * (1 + self._context(ages, cosines)) * (1 + mentions)
         if asked:
-            odds = tuning.backdrop * odds + self._answer(ages, cosines)
+            odds = (
+                tuning.backdrop * odds
+                + self._answer(ages, cosines) * self._substance() ** tuning.substance
+            )
         # Rounded, so that the order of the sums above cannot reorder equal spans.
         intensity: Floats = (odds / (1 + odds)).astype(np.float32)
         return intensity
@@ -164,6 +173,18 @@ class Scorer:
                 answer += VAGUENESS[len(keys)] * weight * match
         return answer
 
+    def _substance(self) -> Floats:
+        """Favours spans that tell something: with rare terms, new terms, or an answer in them."""
+        keys, spans = self.grid.postings()
+        is_first = run_starts(keys)
+        frequencies = np.diff(np.flatnonzero(is_first), append=len(keys))
+        rarity = (self.grid.rarity(frequencies) ** 3).repeat(frequencies)
+        rare, new = (np.bincount(spans, each, len(self)) for each in (rarity, is_first))
+        answers = np.exp(0.15 * (np.roll(self._asks.values, 1) - self._asks.values))
+        told: Floats = ((1 + rare) * USUAL_TERMS / (USUAL_TERMS + 3 * self.grid.lengths)) ** 0.25
+        substance: Floats = told * (1 + new) ** 0.1 * answers
+        return substance
+
     def _match(
         self, keys: Ints, strengths: Floats, cosines: Floats, is_old: Flags, least: float
     ) -> Floats:
@@ -187,11 +208,12 @@ class Scorer:
     def _cosines(self, ages: Ints) -> Floats:
         """Three rows: with the newest turn, with the micro anchor, and with the macro anchor."""
         vectors, voices, turns = self._vectors.values, self._voices.values, self._turns.values
-        share = voices / np.bincount(turns, voices)[turns]  # each turn counts once
+        share = voices**3 / np.bincount(turns, voices)[turns]  # a turn counts by who spoke in it
         rates = np.log([[1e-9], [1 - MICRO_ALPHA], [1 - MACRO_ALPHA]])
-        pulls = np.exp(np.maximum(rates * ages, -30)) * share
-        cosines = unit(pulls.astype(np.float32) @ vectors) @ vectors.T
-        positive: Floats = np.maximum(cosines, 0)
+        pulls = (np.exp(np.maximum(rates * ages, -30)) * share).astype(np.float32)
+        # An average of many turns resembles every span, unless what they all share is taken out.
+        pulls[1:] -= pulls[1:].mean(axis=1, keepdims=True)
+        positive: Floats = np.maximum(unit(pulls @ vectors) @ vectors.T, 0)
         return positive
 
     def _spread(self, match: Floats) -> Floats:

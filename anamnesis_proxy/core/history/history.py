@@ -107,6 +107,14 @@ class History:
     def part_tokens(self, part: Part) -> int:
         return part.tokens if isinstance(part, Media) else self.count(part.text)
 
+    def density(self, index: int) -> float:
+        """A message's tokens for each character, from which those of its spans are estimated."""
+        message = self.messages[index]
+        texts = [part.text for _, part in message.billed_parts()]
+        texts += (thought.text for thought in message.reasoning if not thought.signed)
+        tokens = self.tokens[index] - MESSAGE_TOKENS - sum(part.tokens for part in message.media)
+        return min(tokens / max(sum(map(len, texts)), 1), 2)
+
     def total(self, start: int = 0, end: int | None = None) -> int:
         return sum(self.tokens[start:end]) + sum(self.thinking[start:end])
 

@@ -5,31 +5,26 @@
 3. A history that fits is cut only when that pays.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from ..history.history import History
-from ..tiers import notes, rereads
 from ..tiers.archive import Archive
 from ..tiers.cut import cut, cut_to_recent_turns, cut_traffic
 from ..tiers.kept import KeptMessages
 from ..tiers.limits import CutLimits
-from ..tiers.recall import best_match, recall
-from ..tiers.selection import Selection
 from ..view.layout import sent_indices, shared_tokens, tokens_of
-from ..view.view import Choice, MemoryItem, Note, View
+from ..view.view import Choice, View
+from .recalling import Addition, Offer, Recalling
 from .timing import Meter, RentOrBuy, Size, Tally, forecast, may_cut, workbench_tokens
 
 Cause = Literal[
     "", "size", "pays", "expired", "question", "reread", "shared", "settings", "memory", "thinking",
     "failure",
 ]  # fmt: skip
-Offer = Callable[[Sequence[str]], list[MemoryItem]]
-"""Given the ids of the memory that the model has, what it should be given now."""
 MOST_INDEXED = 5_000_000  # tokens
 NO_VIEW, NO_TALLY = View(), Tally()
 RETRY_TOKENS = 500  # added to the bias, so that a cut is not tried again at once
@@ -53,6 +48,10 @@ class Decision(NamedTuple):
     cause: Cause = ""  # why the last request is not a prefix of this one
     recalled: Sequence[Choice] = ()
     tally: Tally = NO_TALLY
+
+    def with_note(self, addition: Addition) -> "Decision":
+        view = replace(self.view, notes=(*self.view.notes, addition.note))
+        return self._replace(view=view, recalled=addition.choices)
 
 
 @dataclass(slots=True)
@@ -96,6 +95,8 @@ class Planner:
             return unchanged if is_futile else anew
         if self.offer is None or (previous.is_request and previous.length == len(history)):
             return unchanged  # a retry is sent as before
+        if self._expects_cut(size):
+            self.archive.keep_up()
         timed = self._timed(unchanged, size)
         return timed if timed.view is not unchanged.view else self._noted(timed, size)
 
@@ -127,69 +128,57 @@ class Planner:
 
     def _timed(self, unchanged: Decision, size: Size) -> Decision:
         """A cut if one pays now, or else the same view with this call's rent added."""
-        history, archive, view = self.history, self.archive, unchanged.view
-        room, tuning, (rent, bias) = self.limits.room, archive.tuning, self.previous.tally
-        policy = RentOrBuy(self.meter, tuning, size, self.untouched)
-        bare = forecast(history, view, self.meter, tuning)
+        history, view, meter = self.history, unchanged.view, self.meter
+        room, tuning, (rent, bias) = self.limits.room, self.archive.tuning, self.previous.tally
+        if room.budget is not None and meter.is_warm:
+            return unchanged
+        policy = RentOrBuy(meter, tuning, size, self.untouched)
+        bare = forecast(history, view, meter, tuning)
         least = bare._replace(tokens=bare.tokens + bias)
         usual = least._replace(tokens=least.tokens + workbench_tokens(view, room, tuning))
         rent += policy.rent(usual)
-        is_nearing = rent > 0 and room.budget is None and 2 * history.total() > tuning.first_cut
-        if view.cut or is_nearing or 2 * size.tokens > room.limit:
-            archive.keep_up()
-        is_due = may_cut(history, view, room, tuning) and policy.is_due(usual, rent)
+        is_due = may_cut(history, view, room, meter, tuning) and policy.is_due(usual, rent)
         if is_due and (most := policy.most_tokens(least)) >= least.tokens:
-            decision = self._cut("pays" if self.meter.is_warm else "expired", most)
+            decision = self._cut("pays" if meter.is_warm else "expired", most)
             made = self.size(decision.view)
-            if (
-                decision.cause
-                and policy.is_due(made, rent)
-                and made.tokens <= policy.most_tokens(made)
-            ):
+            is_affordable = made.tokens <= policy.most_tokens(made)
+            if decision.cause and is_affordable and policy.is_due(made, rent):
                 return decision
-            bias += (
-                max(made.tokens + least.shared - made.shared - min(most, usual.tokens), 0)
-                + RETRY_TOKENS
-            )
+            unforeseen = made.tokens - min(most, usual.tokens) + least.shared - made.shared
+            bias += max(unforeseen, 0) // 2 + RETRY_TOKENS
         return unchanged._replace(tally=Tally(rent, bias))
+
+    def _expects_cut(self, size: Size) -> bool:
+        """A conversation that will not be cut needs no index."""
+        if self.previous.view.cut or 2 * size.tokens > self.limits.room.limit:
+            return True
+        return bool(self.previous.tally.rent) and 2 * size.tokens > self.archive.tuning.first_cut
 
     def _noted(self, unchanged: Decision, size: Size) -> Decision:
         """With what the newest turn calls for, even if that takes a cut."""
-        history, view, first = self.history, unchanged.view, self.previous.length
-        if (host := notes.host(history, first)) is None:
+        view, free = unchanged.view, self.limits.room.limit - size.tokens
+        recalling = self._recalling()
+        if not (addition := recalling and recalling.beside(view, self.previous.length, free)):
             return unchanged
-        assert self.offer
-        items, free = self.offer(view.items), self.limits.room.limit - size.tokens
-        recalled = self._recalled(view, first, free)
-        if not items and not recalled:
-            return unchanged
-        note = notes.note(history, host, items, recalled)
-        if note.template.tokens < free:
-            return self._with_note(unchanged, note, recalled)
-        if any(item.pinned or item.urgent for item in items):
+        if addition.tokens <= free:
+            return unchanged.with_note(addition)
+        if addition.is_urgent:
             return self._cut("memory")
-        if not view.cut or view.cut.beside_talk is not None:
+        if not view.cut or view.cut.beside_talk is not None:  # no talk is given up for a recall
             return unchanged
-        if history.asks:
+        if self.history.asks:
             return self._cut("question")
-        return self._cut("reread") if self._rereads(first) else unchanged
+        return self._cut("reread") if addition.has_reread else unchanged
 
-    def _recalled(
-        self, view: View, first: int, free: int, beside: Sequence[Selection] = ()
-    ) -> list[Selection]:
-        room = self.limits.room
-        selection = recall(self.archive, view, room, first, free, beside) if view.cut else None
-        if not selection:
-            return []
-        if room.budget is None and not self._rereads(first):
-            tokens, shared = self.size(view)
-            sent = Size(tokens + 2 * selection.spent, shared)  # it is read again on later calls
-            if not self.meter.affords(self.untouched, sent, self.archive.tuning):
-                return []
-        return [selection]
+    def _recalling(self) -> Recalling | None:
+        return self.offer and Recalling(self.archive, self.limits.room, self.offer, self._affords)
 
-    def _rereads(self, first: int) -> bool:
-        return bool(rereads.originals(self.archive, range(first, len(self.history))))
+    def _affords(self, view: View, recalled: int) -> bool:
+        if self.limits.room.budget is not None:
+            return True
+        tokens, shared = self.size(view)
+        sent = Size(tokens + 2 * recalled, shared)  # later calls read it again
+        return self.meter.affords(self.untouched, sent, self.archive.tuning)
 
     def _start_over(self, cause: Cause) -> Decision:
         if self.previous.view.cut and self.limits.room.budget is None and cause != "settings":
@@ -199,38 +188,24 @@ class Planner:
         anew = Planner(self.archive, Previous(certain=False), self.limits, self.meter, self.offer)
         return anew.plan()._replace(cause=cause)
 
-    def _cut(self, cause: Cause, most: int | None = None) -> Decision:
-        """What depends on the newest turn goes into a note, so that other requests can use the cut."""
+    def _cut(self, cause: Cause, affordable: int | None = None) -> Decision:
+        """With what is `affordable`, the cut is by choice, and may come to nothing."""
         history, archive, limits = self.history, self.archive, self.limits
         archive.catch_up()
         if not len(archive):
             return Decision(cut_to_recent_turns(history, limits, archive.tuning), cause)
         last = self.previous.view if self.meter.is_warm and not self.previous.withdrawn else NO_VIEW
-        is_free_choice = most is not None and limits.room.budget is None
-        make = partial(cut_traffic, affordable=most) if is_free_choice else cut
-        if not self.offer or (host := notes.host(history, 0)) is None:
-            view = make(archive, limits, last)
-            return Decision(view, cause) if view else Decision(self.previous.view)
-
-        items = self.offer([pin.id for pin in limits.pins])
-        best = best_match(archive, limits.room) if notes.can_lead(history, host) else []
-        least = notes.note(history, host, items, best)
-        if not (view := make(archive, limits, last, least.template.tokens + 1)):
+        recalling = self._recalling()
+        spare = recalling.before_cut(limits.pins) if recalling else 0
+        if affordable is None or limits.room.budget is not None:
+            view = cut(archive, limits, last, spare)
+        elif chosen := cut_traffic(archive, limits, last, spare, affordable):
+            view = chosen
+        else:
             return Decision(self.previous.view)
-        free = limits.room.limit - tokens_of(view, history)
-        if history.asks and limits.room.usual > archive.tuning.question_room:
-            recalled = self._recalled(view, len(history), free, beside=best)
-            note = notes.note(history, host, items, [*recalled, *best])
-            if recalled and note.template.tokens < free:
-                return self._with_note(Decision(view, cause), note, [*recalled, *best])
-        if 0 < least.template.tokens < free:
-            return self._with_note(Decision(view, cause), least, best)
-        return Decision(view, cause)
-
-    def _with_note(self, decision: Decision, note: Note, recalled: list[Selection]) -> Decision:
-        view = replace(decision.view, notes=(*decision.view.notes, note))
-        choices = [choice for selection in recalled for choice in selection.choices("recalled")]
-        return decision._replace(view=view, recalled=choices)
+        decision, free = Decision(view, cause), limits.room.limit - tokens_of(view, history)
+        addition = recalling and recalling.after_cut(view, free)
+        return decision.with_note(addition) if addition else decision
 
     def _continued(self, view: View, is_certain: bool = True) -> Decision:
         """The view with the new turns, less the thinking and citations that may follow other text."""

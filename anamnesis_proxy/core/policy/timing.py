@@ -79,7 +79,9 @@ class RentOrBuy:
 
     def is_due(self, cut: Size, rent: float) -> bool:
         """Whether `cut` is worth its price, with `rent` paid since the last one."""
-        if self._kept.tokens - cut.tokens < self._tuning.least_drop or not self.rent(cut):
+        if self._kept.tokens - cut.tokens < _least_drop(
+            self._kept.tokens, self._tuning
+        ) or not self.rent(cut):
             return False
         return rent >= self._tuning.patience * self._price(cut)
 
@@ -94,16 +96,18 @@ class RentOrBuy:
         return self._meter.cost(cut) - self._meter.cost(self._kept)
 
 
-def may_cut(history: History, view: View, room: Room, tuning: Tuning) -> bool:
-    """A history that fits its budget is not cut by choice, nor a short one without a budget."""
-    return bool(view.cut) or (room.budget is None and history.total() >= tuning.first_cut)
+def may_cut(history: History, view: View, room: Room, meter: Meter, tuning: Tuning) -> bool:
+    """Under a budget, only a view that is large and no longer cached is cut before it must be."""
+    if room.budget is None:
+        return bool(view.cut) or history.total() >= tuning.first_cut
+    return bool(view.cut) and not meter.is_warm and 2 * tokens_of(view, history) > room.usual
 
 
 def forecast(history: History, view: View, meter: Meter, tuning: Tuning) -> Size:
     """What a cut would send beside its workbench, estimated without an index."""
     size, cut = tokens_of(view, history), view.cut
     first = cut.start if cut else history.floor
-    if sum(history.traffic[first:]) < tuning.least_drop:
+    if sum(history.traffic[first:]) < _least_drop(size, tuning):
         return Size(size, 0)
     start = tool_turns_start(history, tuning.tool_turns)
     dropped = int((1 - tuning.traffic_kept) * sum(history.traffic[first:start]))
@@ -114,6 +118,10 @@ def forecast(history: History, view: View, meter: Meter, tuning: Tuning) -> Size
     dropped += cut.workbench.tokens if cut.workbench else 0
     chapters = sum(chapter.tokens for chapter in cut.chapters)
     return Size(size - dropped, chapters * (meter.can_extend and cut.is_extensible))
+
+
+def _least_drop(tokens: int, tuning: Tuning) -> int:
+    return min(tuning.least_drop, tokens // 3)
 
 
 def workbench_tokens(view: View, room: Room, tuning: Tuning) -> int:

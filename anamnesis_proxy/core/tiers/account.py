@@ -16,10 +16,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..attention.arrays import Flags
+from ..attention.arrays import Flags, run_starts
 from ..clients.client import Purpose
 from .archive import Archive
 from .selection import Selection
+from .shown import Shown
 from .sources import ACCOUNT, STANDING, TALK, TRAFFIC, Call, Kind, Source
 
 UNLIMITED = 1 << 40
@@ -41,7 +42,7 @@ class Account:
         self.selection, self._open = selection, open_
         self._archive = archive = selection.archive
         self._short = short_messages(archive) & open_
-        self._standing = _latest_copies(archive, protected)
+        self._standing = _latest_copies(selection.shown, protected)
         self.is_whole = True  # nothing that is worth keeping was refused for want of room
 
     @property
@@ -102,7 +103,7 @@ class Account:
         self._add(opening & self._short, most, "the opening request")
         self._add(opening, min(selection.spent + share, most), "the opening request")
         limit = min(selection.spent + share, most)
-        self._add(self._rules(), limit, "a rule of the person's")
+        self._add(self._rules_in_context(), limit, "a rule of the person's")
         self._add(archive.of_kinds(Kind.NOTICE), limit, "it says what was left out")
         if all_short:
             self._add(self._short, limit, "the person's own words")
@@ -117,11 +118,22 @@ class Account:
         rules: Flags = is_rule & archive.of_kinds(Kind.REQUEST) & self._open
         return rules
 
+    def _rules_in_context(self) -> Flags:
+        """With what leads up to each, so that a line of a paste does not pass for the person's."""
+        rules, sources = self._rules(), self._archive.column("source")
+        has_rule = np.isin(sources, sources[rules])
+        context: Flags = has_rule & (self._short | rules | np.roll(rules, -1) | run_starts(sources))
+        return context
+
     def _worthwhile(self) -> Flags:
         archive = self._archive
         kinds = archive.of_kinds(*(kind for kind in ACCOUNT if kind not in STANDING))
         is_salient = archive.scorer.saliences >= archive.tuning.worth_keeping
-        worthwhile: Flags = kinds & is_salient & ~archive.of_sources(_repeats(archive))
+        worthwhile: Flags = (
+            kinds
+            & is_salient
+            & ~archive.of_sources(_repeats(archive, self.selection.shown.horizon))
+        )
         return worthwhile
 
 
@@ -140,10 +152,10 @@ def is_named(tool: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(name, p.lower()) or name.endswith(f"__{p.lower()}") for p in patterns)
 
 
-def _latest_copies(archive: Archive, protected: Sequence[str]) -> list[Source]:
+def _latest_copies(shown: Shown, protected: Sequence[str]) -> list[Source]:
     """The text that binds the model however old it is."""
-    latest: dict[object, Source] = {}
-    for source in archive.sources:
+    archive, latest = shown.archive, dict[object, Source]()
+    for source in (source for source in archive.sources if source.message < shown.horizon):
         call = source.call
         if call and (
             source.kind in STANDING or (protected and _is_protected(archive, source, protected))
@@ -161,7 +173,7 @@ def _is_protected(archive: Archive, source: Source, protected: Sequence[str]) ->
     return not history.reader.points_back(history.text(source.message, source.stretch))
 
 
-def _repeats(archive: Archive) -> Iterator[Source]:
+def _repeats(archive: Archive, before: int) -> Iterator[Source]:
     """Records that another says better: a check that ran again, or one more edit of the same file."""
     last: Call | None = None
     for source in archive.sources:
@@ -170,7 +182,7 @@ def _repeats(archive: Archive) -> Iterator[Source]:
         if not (source.kind is Kind.RECORD and (call := source.call)):
             continue
         is_passing = call.action.purpose is Purpose.CHECK or call.outcome == "still running"
-        if is_passing and archive.record.latest_run(call) is not call:
+        if is_passing and archive.record.latest_run(call, before) is not call:
             yield source
         elif call.action.purpose is Purpose.EDIT:
             if last and _edited(archive, last) == _edited(archive, call):

@@ -25,6 +25,7 @@ from .sources import ACCOUNT, STANDING, Kind, Source
 
 BACKLOG_TOKENS = 6_000
 TITLE_CHARS = 200
+RECORD_DENSITY = 0.3  # tokens for each character of a command and its gist
 _SPEAKER = re.compile(r"^(\w{2,30})[:：] ?\S", re.MULTILINE)  # in group chats
 # How much a mention counts. The model's and the person's are worth ten in a tool's output.
 _VOICES = {Kind.REQUEST: 2.0, Kind.ANSWER: 2.0}
@@ -159,6 +160,7 @@ class Archive:
         is_prose = kind in ACCOUNT and not source.file
         fade = tuning.talk_fade if kind in ACCOUNT else tuning.traffic_fade
         voice, subject = _VOICES.get(kind, _QUIET_VOICE), _subject(source, whole)
+        density = history.density(source.message) if kind is not Kind.RECORD else RECORD_DENSITY
         for first, last in (spans.paragraphs if is_prose else spans.split)(whole, start, end):
             form, text = _form_of(source, whole[first:last])
             if kind is Kind.RECORD:
@@ -172,7 +174,7 @@ class Archive:
                     last,
                     form,
                     kind,
-                    _size(text),
+                    1 + int(len(text) * density),
                     bool(source.file),
                 ),
                 Signals(
@@ -190,12 +192,6 @@ class Archive:
 
 _FORMS = tuple(Form)
 _START = Span._fields.index("start")
-
-
-def _size(text: str) -> int:
-    """An estimate of the tokens. A digest is counted exactly once it is written."""
-    wide = (len(text.encode(errors="replace")) - len(text)) // 3
-    return 1 + wide + len(text) // 4
 
 
 def _subject(source: Source, text: str) -> int:

@@ -4,6 +4,7 @@ The account is made of chapters. If all that is worth keeping of the newer messa
 last cut's chapters, it becomes one more, and the provider still has the others in its cache.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -22,7 +23,7 @@ from .selection import Selection
 from .shown import Shown
 from .workbench import Workbench
 
-PREFACE_TOKENS = 70
+PREFACE_TOKENS = 60
 LEAST_TOKENS = 30
 MOST_CHAPTERS = 16  # Claude looks for a cached prefix only in the 20 blocks before a mark
 ATTEMPTS = 5
@@ -51,8 +52,7 @@ class Digest:
 
 def bare_digest(kept: KeptMessages, pins: list[Template]) -> Digest:
     """Only says that messages were left out."""
-    notice = [write([wording.NOTHING_KEPT], kept.history)] if _evicts(kept) else []
-    return Digest([_chapter(kept, [*pins, *notice, *kept.opening])])
+    return Digest([_chapter(kept, [*pins, *_bare_sections(kept)])])
 
 
 class DigestWriter:
@@ -124,9 +124,11 @@ class DigestWriter:
     def _account(self, intensity: Floats, base: Cut | None) -> Account:
         archive, kept = self._archive, self._kept
         lifted = [*kept.opening, *(base.lifted if base else ())]
-        shown = Shown(archive, [*range(kept.floor), *kept.in_place], lifted, self._clips)
+        shown = Shown(
+            archive, [*range(kept.floor), *kept.in_place], lifted, self._clips, kept.start
+        )
         messages = archive.column("message")
-        is_open = messages < kept.start
+        is_open = shown.is_past.copy()
         if base:
             shown.add_templates(t for t in base.templates if t is not base.workbench)
             is_open &= (messages >= base.start) | np.isin(messages, base.early)
@@ -167,6 +169,8 @@ class DigestWriter:
         """The account and the user messages that stay whole, in time order."""
         history, selection = self._archive.history, account.selection
         lifted = [index for index in self._kept.opening if not base or index >= base.start]
+        if not (selection or base):
+            return _bare_sections(self._kept)
         preface = "" if base else wording.EARLIER
         preface += wording.CALLS * (selection.has_calls and not base)
         preface += wording.WORDS_LEFT_OUT * account.omits_words
@@ -174,12 +178,12 @@ class DigestWriter:
         for after, before in pairwise([0, *lifted, None]):
             assert after is not None
             if pieces := selection.pieces(after, before):
-                sections.append(write(enclosed(wording.HISTORY, preface, pieces, history), history))
+                lead = wording.PROGRESS * bool(sections and isinstance(sections[-1], int))
+                block = enclosed(wording.HISTORY, lead + preface, pieces, history)
+                sections.append(write(block, history))
                 preface = ""
             if before is not None:
                 sections.append(before)
-        if not (selection or base) and _evicts(self._kept):
-            return [write([wording.NOTHING_KEPT], history), *sections]
         return sections
 
     def _workbench(self, account: Account, sizes: Sizes, spent: int) -> Workbench:
@@ -187,7 +191,7 @@ class DigestWriter:
         bench = Workbench(selection, self._kept.in_place, sizes.most - spent - PREFACE_TOKENS)
         room = int(ESTIMATE_SHARE * (sizes.account.most - spent)) - PREFACE_TOKENS
         if account.hears_person and sizes.names and room > 0:
-            bench.fill(self._kept.start, sizes.names, sizes.excerpts, room)
+            bench.fill(sizes.names, sizes.excerpts, room)
         return bench
 
     def _workbench_template(self, bench: Workbench) -> Template | None:
@@ -197,8 +201,13 @@ class DigestWriter:
         return write(enclosed(wording.FILES, preface, pieces, history), history) if pieces else None
 
 
-def _evicts(kept: KeptMessages) -> bool:
-    return len(kept.opening) + len(kept.in_place) < len(kept.history) - kept.floor
+def _bare_sections(kept: KeptMessages) -> list[Section]:
+    lifted, sent = kept.opening, {*kept.opening, *kept.early}
+    first = next((index for index in range(kept.floor, kept.start) if index not in sent), None)
+    sections: list[Section] = [*lifted]
+    if first is not None:
+        sections.insert(bisect_left(lifted, first), write([wording.NOTHING_KEPT], kept.history))
+    return sections
 
 
 def _chapter(kept: KeptMessages, sections: list[Section]) -> Chapter:

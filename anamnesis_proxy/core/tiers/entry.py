@@ -18,6 +18,7 @@ from ..view.template import MARK
 from ..view.view import Form, Piece, Quote
 from .archive import TITLE_CHARS, Archive
 from .record import Touch
+from .shown import Shown
 from .sources import Call, Kind, Source
 
 GAP = "…\n"
@@ -45,13 +46,13 @@ class Entry:
     amendments: list[Touch] = field(default_factory=list)
 
 
-def entry_pieces(archive: Archive, entries: list[Entry]) -> Iterator[Piece]:
-    heading = ""
+def entry_pieces(shown: Shown, entries: list[Entry]) -> Iterator[Piece]:
+    archive, heading = shown.archive, ""
     for entry in entries:
         source = next(iter(entry.quotes))
         last, heading = heading, ""
         if entry.call:
-            yield from _call_pieces(archive, entry, entry.call)
+            yield from _call_pieces(shown, entry, entry.call)
         elif source.kind is Kind.NOTICE:
             thing = archive.history.text(source.message, source.stretch)
             yield f"{MARK}{source.message + 1} {thing} was here, and is left out]\n"
@@ -68,7 +69,8 @@ def _speaker(archive: Archive, source: Source) -> str:
     return "system" if is_system else _SPEAKERS.get(source.kind, "instructions")
 
 
-def _call_pieces(archive: Archive, entry: Entry, call: Call) -> Iterator[Piece]:
+def _call_pieces(shown: Shown, entry: Entry, call: Call) -> Iterator[Piece]:
+    archive = shown.archive
     sources = sorted(entry.quotes, key=lambda source: source.place)
     given = [s for s in sources if s.kind is not Kind.RECORD and s.message != call.answered]
     returned = [(s.stretch, entry.quotes[s]) for s in sources if s.message == call.answered]
@@ -77,7 +79,7 @@ def _call_pieces(archive: Archive, entry: Entry, call: Call) -> Iterator[Piece]:
         returned = [(output.stretch, call.gist) for output in outputs[-1:]]
 
     yield from _title(archive, call, is_recorded=sources[0].kind is Kind.RECORD)
-    yield f" → {_ending(archive, call, sources)}]\n"
+    yield f" → {_ending(shown, call, sources)}]\n"
     for source in given:
         if len(call.action.edits) > 1 and source.stretch.start:  # one file of a patch
             paths = (e.path for e in call.action.edits if e.written == source.stretch)
@@ -92,8 +94,8 @@ def _call_pieces(archive: Archive, entry: Entry, call: Call) -> Iterator[Piece]:
     for stretch, quotes in returned:
         yield from _excerpt_pieces(archive, call.answered, stretch, quotes)
     for later, _, edit in entry.amendments:
-        assert edit and edit.replaced and edit.written
-        old, new = (Quote(later.maker, *side) for side in (edit.replaced, edit.written))
+        assert edit
+        old, new = (Quote(later.maker, *side) for side in (edit.replaced, edit.written) if side)
         yield from (f"{MARK}{later.message + 1} later changed `", old, "` above to `", new, "`]\n")
 
 
@@ -122,12 +124,12 @@ def _title(archive: Archive, call: Call, is_recorded: bool) -> Iterator[Piece]:
     yield " …" * (len(subjects) > MOST_FILES)
 
 
-def _ending(archive: Archive, call: Call, sources: list[Source]) -> str:
-    record, purpose = archive.record, call.action.purpose
+def _ending(shown: Shown, call: Call, sources: list[Source]) -> str:
+    record, purpose, before = shown.archive.record, call.action.purpose, shown.horizon
     ending = _DONE.get(purpose, call.outcome) if call.outcome == "done" else call.outcome
-    if (latest := record.latest_run(call)) is not call and call.outcome != latest.outcome:
+    if (latest := record.latest_run(call, before)) is not call and call.outcome != latest.outcome:
         ending += f"; again at #{latest.message + 1}: {latest.outcome}"
-    if any(source.file and record.changes_since(call, source.file) for source in sources):
+    if any(source.file and record.changes_since(call, source.file, before) for source in sources):
         ending += "; file changed since"
     return ending
 

@@ -20,16 +20,18 @@ _ROOT = re.compile(r"[/.~]{0,9}\Z")
 
 
 class FileList:
-    def __init__(self, shown: Shown, before: int, limit: int) -> None:
-        """Of the messages before that one, within `limit` tokens. Changed files come first."""
+    def __init__(self, shown: Shown, limit: int) -> None:
+        """Within `limit` tokens. Changed files come first."""
         self._archive = archive = shown.archive
+        self._before = shown.horizon
         self._names: dict[str, dict[str, Quote]] = {}  # by file
         self._paths: dict[str, Quote] = {}  # that no call read or changed
         self._holders: dict[str, dict[str, Quote]] = {}  # the list that shows each name
         self.spent = 0
-        changes = archive.record.changes
-        changed = [file for file, touches in changes.items() if touches[0].call.message < before]
-        for file in sorted(changed, key=lambda file: -changes[file][-1].call.message):
+        record = archive.record
+        latest = {file: record.last_change(file, self._before) for file in record.changes}
+        self._changed = {file: call.message for file, call in latest.items() if call}
+        for file in sorted(self._changed, key=self._changed.__getitem__, reverse=True):
             if self.spent < limit // 2:
                 self._list(file)
         for key, number in _by_use(archive, shown)[:limit]:
@@ -42,9 +44,8 @@ class FileList:
         if self._names:
             yield wording.FILE_LIST
         for file, names in sorted(self._names.items()):
-            change = record.changes.get(file, [None])[-1]
-            yield f"{MARK}{change.call.message + 1} last changed " if change else f"{MARK}file "
-            yield from (record.spelling(file), "]")
+            yield from (f"{MARK}file ", record.spelling(file, self._before))
+            yield f", last changed at #{self._changed[file] + 1}]" if file in self._changed else "]"
             yield from (piece for name in names.values() for piece in (" ", name))
             yield "\n"
         if self._paths:
@@ -67,13 +68,13 @@ class FileList:
             return
         start = text.find(name, span.start)
         end = start + len(name)
-        if "." in name and (file := record.named(name)):
+        if "." in name and (file := record.named(name, self._before)):
             self._list(file)
             return
         if "/" in name and _PATH.fullmatch(name):
             root = _ROOT.search(text, max(start - 9, 0), start)
             listed, start = self._paths, root.start() if root else start
-        elif record.knows(source.file):
+        elif record.knows(source.file, self._before):
             listed = self._list(source.file)
         else:
             return
@@ -96,7 +97,7 @@ def _by_use(archive: Archive, shown: Shown) -> list[list[int]]:
         return []
     starts = np.flatnonzero(run_starts(keys))
     ranked = np.argsort(-np.add.reduceat(strength, starts).astype(np.float32), kind="stable")
-    ranked = ranked[~np.logical_or.reduceat(shown.spans[spans], starts)[ranked]]
+    ranked = ranked[~np.logical_or.reduceat((shown.spans | ~shown.is_past)[spans], starts)[ranked]]
     preferred = spans + len(archive) * archive.column("in_file")[spans].astype(np.int64)
     latest = np.maximum.reduceat(preferred, starts) % len(archive)
     pairs: list[list[int]] = np.stack([keys[starts], latest], axis=1)[ranked].tolist()

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..attention.arrays import Flags
 from ..view.view import View
 from . import rereads
-from .account import short_messages
+from .account import UNLIMITED, short_messages
 from .archive import Archive
 from .kept import RECENT_MESSAGES
 from .limits import Room
@@ -20,9 +21,18 @@ MISFITS = 2
 
 
 def recall(
-    archive: Archive, view: View, room: Room, first: int, free: int, beside: Sequence[Selection]
+    archive: Archive,
+    view: View,
+    room: Room,
+    first: int,
+    free: int,
+    beside: Sequence[Selection] = (),
+    most: int = UNLIMITED,
 ) -> Selection | None:
-    """For the messages from `first` on. What a question calls for may exceed what is `free`."""
+    """For the messages from `first` on. What a question calls for may exceed what is `free`.
+
+    Nothing is repeated that the selections `beside` it show.
+    """
     history, tuning, newest = archive.history, archive.tuning, range(first, len(archive.history))
     edits = free > LEAST_FREE and tuning.edit_recall and edits_from_memory(history, newest)
     points_back = any(map(history.reader.points_back, history.outputs(first)))
@@ -40,17 +50,29 @@ def recall(
     hears_person = shown.spans[short_messages(archive)].all()
     if history.asks:
         among = archive.of_kinds(*((*ACCOUNT, *TRAFFIC) if hears_person else TALK))
-        allowance = room.usual
-        if room.usual > tuning.question_room:
-            among &= selection.intensity >= tuning.called_for
-            allowance = tuning.question_recall
-        limit = selection.spent + allowance
-        selection.add(selection.ranked(among), limit, "it matches the question", MISFITS)
+        for wanted, allowance in _called_for(selection, room):
+            limit = min(selection.spent + allowance, most)
+            selection.add(
+                selection.ranked(among & wanted), limit, "it matches the question", MISFITS
+            )
     elif edits and hears_person:
         limit = selection.spent + min(tuning.edit_recall, free * 4 // 5)
         ranked = selection.ranked(archive.of_kinds(*TRAFFIC))
         selection.add(ranked, limit, "the model edits from memory", MISFITS)
     return selection
+
+
+def _called_for(selection: Selection, room: Room) -> list[tuple[Flags, int]]:
+    """The spans that a person's message may bring back, and how many tokens of them."""
+    archive, intensity = selection.archive, selection.intensity
+    history, tuning = archive.history, archive.tuning
+    if room.usual <= tuning.question_room:
+        return [(intensity >= 0, room.usual)]
+    strong = (intensity >= tuning.called_for, tuning.question_recall)
+    if history.total(history.unanswered()) > tuning.short_question:
+        return [strong]
+    is_said = archive.of_kinds(Kind.REQUEST, Kind.REPLY) & (intensity >= tuning.talk_called_for)
+    return [strong, (is_said, min(tuning.talk_recall, int(tuning.question_share * room.usual)))]
 
 
 def best_match(archive: Archive, room: Room) -> list[Selection]:

@@ -1,7 +1,7 @@
 """The record of what was done: each call with its outcome, and each file with its changes."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -63,27 +63,37 @@ class Record:
         spelled = self._history.text(call.maker, path)
         return self._files.identify(spelled, call.action.folder, call.answered)
 
-    def knows(self, file: str) -> bool:
-        return file in self.changes or file in self.reads
+    def knows(self, file: str, before: int) -> bool:
+        """Whether a call read or changed it before that message."""
+        firsts = (*self.reads.get(file, [])[:1], *self.changes.get(file, [])[:1])
+        return any(touch.call.answered < before for touch in firsts)
 
-    def named(self, name: str) -> str:
-        """The one file that has been read or changed, and whose path ends in this."""
-        files = list(filter(self.knows, self._files.ending_in(name)))
+    def named(self, name: str, before: int) -> str:
+        """The one known file whose path ends in this."""
+        files = [file for file in self._files.ending_in(name) if self.knows(file, before)]
         return files[0] if len(files) == 1 else ""
 
-    def spelling(self, file: str) -> Quote:
+    def spelling(self, file: str, before: int) -> Quote:
         """The fullest path that a call gave for it."""
-        touches = (*self.reads.get(file, ()), *self.changes.get(file, ()))
+        touches = (
+            t for by in (self.reads, self.changes) for t in _before(by.get(file, []), before)
+        )
         call, path, _ = max(touches, key=lambda touch: touch.path.end - touch.path.start)
         return Quote(call.maker, *path)
 
-    def latest_run(self, call: Call) -> Call:
-        return self._runs[call.key][-1]
+    def latest_run(self, call: Call, before: int) -> Call:
+        runs = self._runs[call.key]
+        end = bisect_left(runs, before, key=lambda run: run.answered)
+        return runs[end - 1] if end and call.answered < before else call
 
-    def changes_since(self, call: Call, file: str) -> list[Touch]:
+    def changes_since(self, call: Call, file: str, before: int) -> list[Touch]:
         changes = self.changes.get(file, [])
         first = bisect_right(changes, _moment(call), key=lambda touch: _moment(touch.call))
-        return changes[first : first + MOST_CHANGES]
+        return _before(changes[first : first + MOST_CHANGES], before)
+
+    def last_change(self, file: str, before: int) -> Call | None:
+        changes = _before(self.changes.get(file, []), before)
+        return changes[-1].call if changes else None
 
     def truncate(self, length: int) -> None:
         """Forget the results from message `length` on."""
@@ -120,6 +130,10 @@ def results(history: History, index: int) -> Iterator[tuple[Result, list[Stretch
             stretch = Stretch(number, history.reader.output_start(part.text), len(part.text))
             outputs.setdefault(part.answers, []).append(stretch)
     return ((part, outputs.pop(part.id, [])) for part in parts if isinstance(part, Result))
+
+
+def _before(touches: list[Touch], message: int) -> list[Touch]:
+    return touches[: bisect_left(touches, message, key=lambda touch: touch.call.answered)]
 
 
 def _moment(call: Call) -> tuple[int, int, int]:

@@ -9,16 +9,12 @@ from ..clients.client import Purpose
 from ..formats.message import Argument
 from ..history.history import History
 from ..tuning import Tuning
+from .rules import has_rule
 from .sources import Call, Kind, Source
 
 CHARS_PER_TOKEN = 4
 POINTED_AT = 4.0
 CODE = 0.3  # the model can read its code again in the file
-_RULE = re.compile(
-    r"(?im)(?:^|[.!:>] *|^\W{1,4})(?:(?:please|and|also),? )?(?:pin[:：]|always |never (?!mind))"
-    r"|\b(?:from (?:now|here) on|going forward|ab (?:jetzt|sofort)|à partir de maintenant"
-    r"|a partir de a[hg]ora|отныне)\b|从现在(?:开始|起)|今后|今後は|これからは|앞으로는"
-)
 _ANNOUNCES = re.compile(
     r"(?i)\W*(?:(?:thought|good|great|ok|okay|perfect|excellent|right|done|wait)\W+)?"
     r"(?:(?:now|next|first|then|also|finally),? )?"
@@ -45,15 +41,15 @@ def salience(source: Source, start: int, text: str, history: History, tuning: Tu
     if kind is Kind.RECORD:
         assert call
         return _of_record(call, tuning)
+    if kind is Kind.REQUEST:
+        whole = history.messages[source.message].parts[source.stretch.part].text
+        if has_rule(whole, source.stretch.start, start, start + len(text)):
+            return tuning.rule
     # A long text says most at its start, and what it asks or concludes at its end.
     before, after = start - source.stretch.start, source.stretch.end - start - len(text)
     depth = before if kind in (Kind.REPORT, Kind.SKILL) else min(before, 3 * after + before // 4)
     weight = _of_prose(source, text, history, tuning)
     return weight / (1 + depth / CHARS_PER_TOKEN / tuning.depth)
-
-
-def is_rule(text: str) -> bool:
-    return bool(_RULE.search(text))
 
 
 def _of_record(call: Call, tuning: Tuning) -> float:
@@ -68,7 +64,7 @@ def _of_record(call: Call, tuning: Tuning) -> float:
 def _of_prose(source: Source, text: str, history: History, tuning: Tuning) -> float:
     kind = source.kind
     if kind in (Kind.REQUEST, Kind.ANSWER, Kind.NOTICE):
-        return tuning.rule if kind is Kind.REQUEST and is_rule(text) else tuning.request
+        return tuning.request
     weight = {
         Kind.INSTRUCTION: tuning.instruction,
         Kind.PLAN: tuning.plan,

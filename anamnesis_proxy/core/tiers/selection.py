@@ -12,7 +12,7 @@ from .shown import Shown
 from .sources import STANDING, TRAFFIC, Kind, Source
 from .staleness import Excerpt, still_true
 
-HEADING_TOKENS, GAP_TOKENS = 6, 1
+HEADING_TOKENS, GAP_TOKENS = 4, 1
 TITLE_CHARS_PER_TOKEN = 3.5
 MISFITS = 8  # spans that are too large, before the room counts as full
 _REPEATED = (*TRAFFIC, *STANDING, Kind.REMARK, Kind.REPORT, Kind.ATTACHMENT)  # one copy will do
@@ -35,7 +35,7 @@ class Selection:
 
     def ranked(self, among: Flags) -> list[int]:
         """Those that are not shown yet, most intense first, and newest first among equals."""
-        numbers = np.flatnonzero(among & ~self.shown.spans)[::-1]
+        numbers = np.flatnonzero(among & self.shown.is_past & ~self.shown.spans)[::-1]
         ranked: list[int] = numbers[np.argsort(-self.intensity[numbers], kind="stable")].tolist()
         return ranked
 
@@ -55,7 +55,7 @@ class Selection:
                     break
                 continue
             trims = source.kind in TRAFFIC and len(unseen) < len(lines)
-            excerpt = still_true(archive, source, number, unseen if trims else None)
+            excerpt = still_true(shown, source, number, unseen if trims else None)
             if excerpt.quotes:
                 share = sum(q.end - q.start for q in excerpt.quotes) / (span.end - span.start)
                 self._put(source, number, excerpt, round(span.tokens * share), reason)
@@ -63,7 +63,11 @@ class Selection:
 
     def add_whole(self, source: Source, limit: int, reason: str) -> bool:
         """Add a source from its start, with what is shown elsewhere. True if it all fitted."""
-        for number in () if self.shown.has_whole(source) else source.spans:
+        for number in (
+            ()
+            if self.shown.has_whole(source) or source.message >= self.shown.horizon
+            else source.spans
+        ):
             tokens = self.archive.span(number).tokens
             if self.spent + self._cost(source, tokens) > limit:
                 return False
@@ -73,7 +77,7 @@ class Selection:
     def pieces(self, start: int = 0, end: int | None = None) -> list[Piece]:
         """The entries of the messages from `start` to `end`, in time order."""
         places = (p for p in sorted(self._entries) if start <= p[0] and (end is None or p[0] < end))
-        return list(entry_pieces(self.archive, [self._entries[place] for place in places]))
+        return list(entry_pieces(self.shown, [self._entries[place] for place in places]))
 
     def choices(self, fate: Fate) -> list[Choice]:
         """One for each message that has an entry: that of its most intense part."""
@@ -96,7 +100,7 @@ class Selection:
         subject = call.action.subject
         title = min(subject.end if subject else len(source.file or call.key), TITLE_CHARS)
         return (
-            tokens + 2 * HEADING_TOKENS + (0 if is_titled else int(title / TITLE_CHARS_PER_TOKEN))
+            tokens + 3 * HEADING_TOKENS + (0 if is_titled else int(title / TITLE_CHARS_PER_TOKEN))
         )
 
     def _put(self, source: Source, number: int, excerpt: Excerpt, tokens: int, reason: str) -> None:

@@ -18,15 +18,21 @@ class Shown:
         whole: Iterable[int],
         lifted: Sequence[int] = (),
         clips: Sequence[Clip] = (),
+        horizon: int | None = None,
     ) -> None:
-        """Messages that are sent `whole`, and those `lifted` into the opening without results."""
+        """Messages that are sent `whole`, and those `lifted` into the opening without results.
+
+        A cut must serve any request with the same start, so it tells of nothing from `horizon` on.
+        """
         self.archive = archive
+        self.horizon = len(archive.history) if horizon is None else horizon
         is_sent = np.zeros(len(archive.history), bool)
         is_sent[[*whole, *lifted]] = True
         self.spans: Flags = is_sent[archive.column("message")]
         hidden = [s for clip in clips for s in archive.sources_in(clip.message, clip.part)]
         hidden += [s for index in lifted for s in archive.sources_with(index) if s.call]
         self.spans &= ~archive.of_sources(hidden)
+        self.is_past: Flags = archive.column("message") < self.horizon
         self._lines: set[int] = set()
         self._counted: Flags = np.zeros_like(self.spans)
         self.add_templates(clip.template for clip in clips)

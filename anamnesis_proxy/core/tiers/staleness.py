@@ -7,6 +7,7 @@ from ..clients.actions import bare_lines
 from ..view.view import Quote
 from .archive import Archive
 from .record import Touch
+from .shown import Shown
 from .sources import Kind, Source
 
 LONGEST_FRAGMENT = 200
@@ -17,10 +18,15 @@ class Excerpt(NamedTuple):
     amendments: list[Touch]  # later edits of a part of one of its lines
 
 
-def still_true(archive: Archive, source: Source, number: int, unseen: set[int] | None) -> Excerpt:
+def still_true(shown: Shown, source: Source, number: int, unseen: set[int] | None) -> Excerpt:
     """A span from its first `unseen` line to its last, less the lines that later edits replaced."""
+    archive = shown.archive
     quote, call = archive.quote(number), source.call
-    changes = archive.record.changes_since(call, source.file) if call and source.file else []
+    changes = (
+        archive.record.changes_since(call, source.file, shown.horizon)
+        if call and source.file
+        else []
+    )
     if any(touch.edit and touch.edit.overwrites for touch in changes):
         return Excerpt([], [])
     edits = call.action.edits if call and source.kind is Kind.EDIT else ()

@@ -24,8 +24,8 @@ class Workbench:
     def warm(self) -> int:
         return self.files.spent if self.files else 0
 
-    def fill(self, before: int, names: int, excerpts: int, room: int) -> None:
-        """From the messages before that one. Where the room is short, the excerpts yield first."""
+    def fill(self, names: int, excerpts: int, room: int) -> None:
+        """Where the room is short, the excerpts yield first."""
         selection, archive = self.selection, self.selection.archive
         lists = [source for source in archive.sources if source.kind is Kind.TODO]
         for latest in lists[-1:]:
@@ -34,7 +34,7 @@ class Workbench:
         # The excerpts go first, since a name that one of them shows needs no mention of its own.
         ranked = selection.ranked(archive.of_kinds(*TRAFFIC))
         selection.add(ranked, min(selection.spent + excerpts, room - names), "it may be edited")
-        self.files = FileList(selection.shown, before, names)
+        self.files = FileList(selection.shown, names)
 
     def pieces(self) -> list[Piece]:
         return [*self.selection.pieces(), *(self.files.pieces() if self.files else ())]
