@@ -182,6 +182,6 @@ def test_p20_an_old_request_is_shown_as_past(send):
     client = Client().ask("Task A: rename the queue.").work(30).say("Renamed.")
     opening = send(client.ask("Task B: add a cache.").work(30)).body["messages"][1]["content"]
     past, _, after = opening.partition("</anamnesis-history>")
-    assert "Requests here are past" in past
+    assert "finished requests are past" in past
     assert "Task A: rename the queue." in past
     assert after.startswith("\n\nTask B: add a cache.")

@@ -4,26 +4,29 @@ import copy
 import json
 import re
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 from unittest.mock import patch
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from anamnesis_proxy import Profile, Rewriter, Settings
+from anamnesis_proxy import Profile, Rewriter, Settings, Tuning
 from anamnesis_proxy.embedding.vocabulary import count_tokens
 from anamnesis_proxy.store import breaker, opening
 from anamnesis_proxy.store.database import StoreError
 from anamnesis_proxy.store.sqlite import SQLite
 
 from .support import provider
+from .support.cache import PromptCache
 from .support.client import DIALECTS, Client, code, prose, readable
 
 GROWTH = ["call", "call", "call", "parallel", "huge", "question"]
 EVENTS = ["retry", "branch", "restart", "other worker", "system", "smaller model", "idle"]
 PIN = "Use tabs, not spaces."
 OURS = re.compile(
-    r"</?anamnesis-|\[#\d|…|\[… |\[Earlier|Earlier in this|Work done|Added by|These al"
+    r"</?anamnesis-|\[#|…|\[… |\[Earlier|Past messages|Work done|From the calls|Files, with|Added by"
+    r"|These al"
 )
 
 
@@ -52,6 +55,7 @@ class Session:
             self.client.extra = {"thinking": {"type": "enabled", "budget_tokens": 1024}}
         self.settings = {"budget": budget, "pins": pins}
         self.window, self.now, self.store_is_down = None, 0, False
+        self.prices, self.tuning = (), None
 
     def __repr__(self):
         return f"Session({vars(self.client) | vars(self) | {'items': '…', 'chance': '…'}})"
@@ -76,14 +80,22 @@ class Session:
             for step in ["retry", *self.steps]:
                 if self.take(step):
                     self.body, self.now = self.client.body(), self.now + 10
-                    profile = Profile(self.client.model, self.window)
+                    profile = Profile(self.client.model, self.window, *self.prices)
                     self.result = self.workers[0].rewrite(self.body, now=self.now, profile=profile)
                     self.points.append((len(self.client.items), self.result.body))
                     assert self.result.report.fallback != "error"
                     yield step, self.body, self.result
 
     def start(self):
-        return Rewriter(Settings(home=self.home, **self.settings))
+        return Rewriter(Settings(home=self.home, **self.settings), self.tuning)
+
+    def talk(self):
+        """What the person wrote, and the replies to them."""
+        items = self.client.items
+        for before, item in pairwise(items):
+            if item.get("role") == "user" and isinstance(item["content"], str):
+                yield item["content"]
+                yield next(b["text"] for b in provider.blocks(before["content"]) if "text" in b)
 
     def take(self, step):
         """True if the step ends in a request."""
@@ -219,4 +231,38 @@ def test_one_owners_views_are_never_anothers(session):
             alone = Rewriter(Settings(home=empty, **session.settings)).rewrite(body).body
         assert stranger == alone
         with SQLite(session.home / opening.FILE_NAME, 1, durable=False) as store:
-            store.execute("DELETE FROM views WHERE owner = 'team:other'")
+            store.execute("DELETE FROM prefixes WHERE owner = 'team:other'")
+
+
+@given(sessions([*GROWTH, "question", "question", "restart", "idle"]))
+def test_the_person_is_heard(session):
+    for _, _, result in session.play():
+        text, items = readable(result.body), session.client.items
+        said = [
+            i["content"] for i in items if i.get("role") == "user" and isinstance(i["content"], str)
+        ]
+        assert said[0] in text
+        assert said[-1] in text
+        if not all(words in text for words in said):
+            assert "left out" in text
+            assert not re.search(r"\[#\d+ Read|\[#file", text)
+
+
+PRICES = [(0.1, 1.25, 300), (0.025, 2, 3_600), (0.02, 1, 86_400), (0.5, 1, 600), (1, 1, 0)]
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(
+    sessions([*GROWTH * 2, "branch", "retry", "restart", "idle"], budget=None, pins=()),
+    st.sampled_from(PRICES),
+)
+def test_a_conversation_is_never_dearer_and_keeps_all_its_talk(session, prices):
+    session.prices, session.tuning = prices, Tuning(first_cut=4_000, least_drop=1_000)
+    session.steps *= 2
+    ours, theirs = PromptCache(*prices), PromptCache(*prices)
+    for _, body, result in session.play():
+        ours.charge(result.body, session.now)
+        theirs.charge(body, session.now)
+        assert ours.bill <= 1.05 * theirs.bill
+        text = readable(result.body)
+        assert all(words in text for words in session.talk())

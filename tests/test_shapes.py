@@ -129,7 +129,7 @@ def texts(*strings):
 def test_a_prompt_after_a_slash_commands_output_is_the_request(send):
     prompt = texts("<local-command-stdout>Done</local-command-stdout>", "Now add a cache.")
     client = Client("messages").ask("Old task.").work(9).say("Done.").ask(prompt).work(60)
-    assert "Now add a cache.\n\n<anamnesis-history>\nWork done" in readable(send(client).body)
+    assert "Now add a cache.\n\n<anamnesis-files>" in readable(send(client).body)
 
 
 def test_a_request_in_several_messages_stays_whole(send):

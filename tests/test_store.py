@@ -174,7 +174,12 @@ def set_format(memory, store, number):
 def test_a_store_of_format_1_is_migrated(store):
     old = Memory.open(Settings(**store), project="p")
     old.remember("a", "b")
-    for undoing in ("DROP TABLE forgotten", "ALTER TABLE entries DROP COLUMN by_file"):
+    for undoing in (
+        "DROP TABLE forgotten",
+        "ALTER TABLE entries DROP COLUMN by_file",
+        "DROP TABLE prefixes",
+        "DROP INDEX views_by_length",
+    ):
         old.library.database.run(undoing)
     set_format(old, store, 1)
     memory = Memory.open(Settings(**store), project="p")

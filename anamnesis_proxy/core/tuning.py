@@ -14,9 +14,11 @@ class Tuning:
     # When to cut.
     first_cut: int = 64_000
     """Without a budget, a shorter history is cut only for the model's window."""
-    least_drop: int = 6_000
-    """A cut by choice leaves out at least this much."""
-    patience: float = 1.5
+    least_drop: int = 10_000
+    least_drop_at_pause: int = 3_000
+    """A cut by choice leaves out at least this. A pause is a new request, or an expired cache."""
+    patience: float = 2.0
+    patience_at_pause: float = 0.15
     """A cut is bought once the rent paid on what it drops reaches its price this many times."""
     slack: float = 0.045
     """How much dearer than no proxy a conversation may get. The promise is 5%; counts differ."""
@@ -48,19 +50,19 @@ class Tuning:
     """The most that their short messages take; and apart from those, the opening request."""
     standing_share: float = 0.2
     """Their long messages, rules files, plans and skills, before all else that is left."""
-    account_share: float = 0.34
+    account_share: float = 0.36
     """All of the account, unless the person's words and the standing text need more."""
     least_account: int = 5_500
     """What the account gets of a small room, up to half of it."""
     ample_account: int = 16_000
     """Without a budget: remarks, reports and the record, beside all the talk."""
-    default_room: int = 40_000
+    default_room: int = 48_000
     """Without a budget, the files and excerpts take their shares of this."""
-    refill: float = 0.85
+    refill: float = 0.8
     """How full an account is made, so that the next cuts can add to it and leave it cached."""
     worth_keeping: float = 0.1
     """The least salience that earns a place in the account, however much room there is."""
-    names_share: float = 0.13
+    names_share: float = 0.135
     """The list of files, with the names in them."""
     reach_share: float = 0.2
     """Old edits and reads, for an agent that edits from memory."""
@@ -68,9 +70,9 @@ class Tuning:
     # Recall.
     question_room: int = 5_000
     """A room this small is all spent on the question at hand, so each question is a cut."""
-    called_for: float = 0.6
+    called_for: float = 0.7
     """The intensity at which a question brings a span back."""
-    question_recall: int = 1_000
+    question_recall: int = 700
     short_question: int = 100
     talk_called_for: float = 0.4
     talk_recall: int = 1_800
@@ -96,6 +98,8 @@ class Tuning:
     """A remark that only says what comes next."""
     finding: float = 2.0
     """Multiplies that of a paragraph that gives a cause, a result or a decision."""
+    answered: float = 2.5
+    """Multiplies that of a question, and of its options, that the person answered in a few words."""
     report: float = 0.4
     fetched: float = 0.15
     """An issue, a page or a document; four times that if the person pointed at it."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..core.clients import outcomes
 from ..core.clients.actions import Action, Edit, bare_lines
-from ..core.clients.client import Outcome, Purpose
+from ..core.clients.client import FAILURES, Outcome, Purpose
 from ..core.clients.shell import essence
 from ..core.history.history import History
 from ..core.tiers.record import results
@@ -57,7 +57,7 @@ def recoveries(history: History, first: int) -> Iterator[Recovery]:
             continue
         earlier = list(_runs(history, range(max(passed.at - LOOKED_BACK, 0), passed.at)))
         attempts = (run for age, run in enumerate(reversed(earlier)) if _is_same(run, passed, age))
-        if (failed := next(attempts, None)) and failed.outcome == "failed":
+        if (failed := next(attempts, None)) and failed.outcome in FAILURES:
             lines = outcomes.ends(failed.output).splitlines()
             short = (line.strip() for line in lines if len(line) < LONGEST_ERROR)
             errors = list(filter(_SURROUNDINGS.search, short))

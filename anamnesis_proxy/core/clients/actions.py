@@ -30,6 +30,7 @@ class Edit(NamedTuple):
     replaced: Stretch | None = None
     removed: frozenset[str] = frozenset()  # the lines that it took away
     overwrites: bool = False
+    deletes: bool = False
 
 
 class Action(NamedTuple):
@@ -106,7 +107,11 @@ def _shell_action(action: Action, place: Stretch, command: str, folder: str) -> 
         command=command,
         folder=found.folder or folder,
         read=located(found.read) if found.read else None,
-        edits=tuple(Edit(located(path)) for path in found.written if path in command),
+        edits=tuple(
+            Edit(located(path), deletes=path in found.removed)
+            for path in found.written
+            if path in command
+        ),
     )
 
 
@@ -132,7 +137,14 @@ def _patch_edits(part: int, patch: str) -> tuple[Edit, ...]:
         new = "\n".join(line[1:] for line in lines if not line.startswith("-"))
         is_whole = header[0].startswith(("*** Add", "*** Delete"))
         edits.append(
-            Edit(Stretch(part, *header.span(1)), hunks, None, _removed(old, new), is_whole)
+            Edit(
+                Stretch(part, *header.span(1)),
+                hunks,
+                None,
+                _removed(old, new),
+                is_whole,
+                "* Delete" in header[0],
+            )
         )
     return tuple(edits)
 

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
-Outcome = Literal["done", "failed", "refused by the user", "interrupted", "still running"]
+Outcome = Literal[
+    "done", "failed", "printed errors", "refused by the user", "interrupted", "still running"
+]
+FAILURES = ("failed", "printed errors")  # the second is known from the output alone
 
 
 class Voice(Enum):

@@ -75,10 +75,10 @@ class Reader:
             # A file may well start with the word "error".
             if (found := pattern.match(output)) and not (action.read and outcome == "failed"):
                 return Ending(outcome, found[found.lastindex] if found.lastindex else "")
-        has_failed = is_error or outcomes.exit_code(output) not in (None, 0)
-        if action.command and not has_failed and action.purpose in outcomes.RUNS:
-            has_failed = outcomes.has_failed(output)
-        return Ending("failed" if has_failed else "done")
+        if is_error or outcomes.exit_code(output):
+            return Ending("failed")
+        is_run = action.command and action.purpose in outcomes.RUNS
+        return Ending("printed errors" if is_run and outcomes.has_failed(output) else "done")
 
     def output_start(self, output: str) -> int:
         """Where the tool's own output starts, after the client's boilerplate."""

@@ -23,7 +23,9 @@ _CHECKS = re.compile(
     r"(?!git |rm |mv |cp |mkdir |chmod )\S*(?: \S+){0,3}?[ /:-]?"
     r"(?:tests?|lint|build|vet|check|typecheck|tsc|mypy|clippy|jest|rspec|tox|compile)\b"
 )
-_WRITES_IN_PLACE = re.compile(r"(?:sed|perl) +(?:-\w+ +)*-\w*i|(?:tee|mv|rm|touch|patch) ")
+_WRITES_IN_PLACE = re.compile(
+    r"(?:sed|perl) +(?:-\w+ +)*-\w*i|(?:tee|(?:git )?(?:mv|rm)|touch|patch) "
+)
 _REDIRECTION = re.compile(r"(?<![\d=&<>-])>>? *(?!/dev/)([\w./~][^\s;&|)]*)")
 _SCRIPT_WRITES = re.compile(r"\.write(?:_text|lines)?\(|writeFile")
 _FILE = re.compile(r"(?<![\w./~*$-])[\w./~-]{0,300}\w\.[A-Za-z]\w{0,5}(?![\w./(*-])")
@@ -37,6 +39,7 @@ class Command(NamedTuple):
     folder: str  # that it starts by changing to
     read: str  # the file that its output shows, if there is just one
     written: list[str]
+    removed: frozenset[str] = frozenset()  # of those
 
 
 def read_command(command: str) -> Command:
@@ -52,7 +55,9 @@ def read_command(command: str) -> Command:
     order = (Purpose.ACT, Purpose.CHECK, Purpose.FETCH)
     purpose = next((purpose for purpose in order if purpose in purposes), Purpose.LOOK)
     if written:
-        return Command(Purpose.ACT, folder, "", list(dict.fromkeys(written)))
+        removals = (step for step in steps if step.startswith(("rm ", "git rm ")))
+        removed = frozenset(file for step in removals for file in _FILE.findall(step))
+        return Command(Purpose.ACT, folder, "", list(dict.fromkeys(written)), removed)
     named = set(_FILE.findall(bare)) if purpose is Purpose.LOOK else set()
     return Command(purpose, folder, named.pop() if len(named) == 1 else "", [])
 

@@ -130,14 +130,14 @@ class Planner:
         """A cut if one pays now, or else the same view with this call's rent added."""
         history, view, meter = self.history, unchanged.view, self.meter
         room, tuning, (rent, bias) = self.limits.room, self.archive.tuning, self.previous.tally
-        if room.budget is not None and meter.is_warm:
+        if room.budget is not None and not view.cut:
             return unchanged
-        policy = RentOrBuy(meter, tuning, size, self.untouched)
+        policy = RentOrBuy(meter, tuning, size, self.untouched, history.asks)
         bare = forecast(history, view, meter, tuning)
         least = bare._replace(tokens=bare.tokens + bias)
         usual = least._replace(tokens=least.tokens + workbench_tokens(view, room, tuning))
         rent += policy.rent(usual)
-        is_due = may_cut(history, view, room, meter, tuning) and policy.is_due(usual, rent)
+        is_due = may_cut(history, view, room, tuning) and policy.is_due(usual, rent)
         if is_due and (most := policy.most_tokens(least)) >= least.tokens:
             decision = self._cut("pays" if meter.is_warm else "expired", most)
             made = self.size(decision.view)

@@ -70,20 +70,23 @@ class Tally(NamedTuple):
 class RentOrBuy:
     """The cut policy, for one request."""
 
-    def __init__(self, meter: Meter, tuning: Tuning, kept: Size, untouched: Size) -> None:
+    def __init__(
+        self, meter: Meter, tuning: Tuning, kept: Size, untouched: Size, asks: bool
+    ) -> None:
         self._meter, self._tuning = meter, tuning
         self._kept, self._untouched = kept, untouched
+        self._patience, self._least_drop = tuning.patience, tuning.least_drop
+        if asks or not meter.is_warm:  # old tool traffic is least missed after a pause
+            self._patience, self._least_drop = tuning.patience_at_pause, tuning.least_drop_at_pause
 
     def rent(self, cut: Size) -> float:
         return self._meter.rent(self._kept.tokens, max(self._kept.tokens - cut.tokens, 0))
 
     def is_due(self, cut: Size, rent: float) -> bool:
         """Whether `cut` is worth its price, with `rent` paid since the last one."""
-        if self._kept.tokens - cut.tokens < _least_drop(
-            self._kept.tokens, self._tuning
-        ) or not self.rent(cut):
+        if self._kept.tokens - cut.tokens < self._least_drop or not self.rent(cut):
             return False
-        return rent >= self._tuning.patience * self._price(cut)
+        return (price := self._price(cut)) <= 0 or rent >= self._patience * price
 
     def most_tokens(self, cut: Size) -> int:
         """How large such a cut may be, and still be free or within the conversation's balance."""
@@ -96,18 +99,16 @@ class RentOrBuy:
         return self._meter.cost(cut) - self._meter.cost(self._kept)
 
 
-def may_cut(history: History, view: View, room: Room, meter: Meter, tuning: Tuning) -> bool:
-    """Under a budget, only a view that is large and no longer cached is cut before it must be."""
-    if room.budget is None:
-        return bool(view.cut) or history.total() >= tuning.first_cut
-    return bool(view.cut) and not meter.is_warm and 2 * tokens_of(view, history) > room.usual
+def may_cut(history: History, view: View, room: Room, tuning: Tuning) -> bool:
+    """A history that fits its budget, or is short, is not cut unless it has been before."""
+    return bool(view.cut) or (room.budget is None and history.total() >= tuning.first_cut)
 
 
 def forecast(history: History, view: View, meter: Meter, tuning: Tuning) -> Size:
     """What a cut would send beside its workbench, estimated without an index."""
     size, cut = tokens_of(view, history), view.cut
     first = cut.start if cut else history.floor
-    if sum(history.traffic[first:]) < _least_drop(size, tuning):
+    if sum(history.traffic[first:]) < tuning.least_drop_at_pause:
         return Size(size, 0)
     start = tool_turns_start(history, tuning.tool_turns)
     dropped = int((1 - tuning.traffic_kept) * sum(history.traffic[first:start]))
@@ -118,10 +119,6 @@ def forecast(history: History, view: View, meter: Meter, tuning: Tuning) -> Size
     dropped += cut.workbench.tokens if cut.workbench else 0
     chapters = sum(chapter.tokens for chapter in cut.chapters)
     return Size(size - dropped, chapters * (meter.can_extend and cut.is_extensible))
-
-
-def _least_drop(tokens: int, tuning: Tuning) -> int:
-    return min(tuning.least_drop, tokens // 3)
 
 
 def workbench_tokens(view: View, room: Room, tuning: Tuning) -> int:

@@ -60,7 +60,7 @@ class Account:
         """How many rules, and how many standing texts, are left out altogether."""
         shown = self.selection.shown.spans
         texts = (s for s in self._standing if not shown[s.spans.start : s.spans.stop].any())
-        return int((self._rules() & ~shown).sum()) + sum(self._open[s.spans.start] for s in texts)
+        return int((self._rules() & ~shown).sum() + sum(self._open[s.spans.start] for s in texts))
 
     def keep_all_talk(self, others: int) -> int:
         """Keep all talk, and up to `others` tokens of the rest. Returns what the rest took."""

@@ -13,7 +13,7 @@ from .limits import CutLimits
 from .reach import reach
 from .selection import HEADING_TOKENS
 
-WRAPPING_TOKENS = 70
+WRAPPING_TOKENS, NOTICE_TOKENS, LEAST_DIGEST = 70, 20, 110
 LEAST_DIGEST_SHARE = 0.1
 WINDOW_SHARE = 0.95  # that a cut which keeps all talk may fill
 
@@ -55,6 +55,7 @@ def cut_traffic(
 def cut_to_recent_turns(history: History, limits: CutLimits, tuning: Tuning) -> View:
     """Needs no index, and writes no digest."""
     kept, pins, usual = _required(history, limits), _pins(history, limits), limits.room.usual
+    kept.lift_opening(min(usual // 5, limits.room.limit - _fixed(kept, pins) - NOTICE_TOKENS))
     free = limits.room.limit - _fixed(kept, pins) - WRAPPING_TOKENS
     clips = clips_for(kept, -free, limits.protected_tools)
     if not clips:
@@ -74,6 +75,10 @@ def _cut_by_rank(archive: Archive, limits: CutLimits, last: View, spare: int) ->
     if not clips:
         _widen(kept, limits, tuning, usual, limit - reserve - _fixed(kept, pins))
     free = limit - _fixed(kept, pins) + sum(clip.saved for clip in clips)
+    if free < LEAST_DIGEST:  # if the limit is passed anyway, a little more does no harm
+        before = kept.tokens()
+        kept.lift_opening(usual // 5 if free < 0 else free - NOTICE_TOKENS)
+        free -= kept.tokens() - before
     writer = DigestWriter(archive, kept, clips, pins, limits.protected_tools)
     if history.asks and usual <= tuning.question_room:
         digest = writer.for_question(_sizes(history, tuning, usual, free, free))

@@ -12,10 +12,11 @@ from ..view.view import Piece, Quote
 from . import wording
 from .archive import Archive
 from .shown import Shown
+from .sources import Kind, Source
 
 LINE_TOKENS = 7
 PATH_CHARS_PER_TOKEN, NAME_CHARS_PER_TOKEN = 3.6, 5.5
-_PATH = re.compile(r"[\w.-]+(?:/[\w.-]+){2,}|[\w./-]*/[\w.-]*\.\w{1,5}")
+_FILE = re.compile(r"[\w./-]*/[\w.-]*\w\.[a-z]{1,5}")
 _ROOT = re.compile(r"[/.~]{0,9}\Z")
 
 
@@ -30,8 +31,8 @@ class FileList:
         self.spent = 0
         record = archive.record
         latest = {file: record.last_change(file, self._before) for file in record.changes}
-        self._changed = {file: call.message for file, call in latest.items() if call}
-        for file in sorted(self._changed, key=self._changed.__getitem__, reverse=True):
+        self._changed = {file: touch for file, touch in latest.items() if touch}
+        for file in sorted(self._changed, key=lambda file: -self._changed[file].call.message):
             if self.spent < limit // 2:
                 self._list(file)
         for key, number in _by_use(archive, shown)[:limit]:
@@ -45,7 +46,10 @@ class FileList:
             yield wording.FILE_LIST
         for file, names in sorted(self._names.items()):
             yield from (f"{MARK}file ", record.spelling(file, self._before))
-            yield f", last changed at #{self._changed[file] + 1}]" if file in self._changed else "]"
+            if change := self._changed.get(file):
+                verb = "deleted" if self._is_deleted(file) else "last changed"
+                yield f", {verb} at #{change.call.message + 1}"
+            yield "]"
             yield from (piece for name in names.values() for piece in (" ", name))
             yield "\n"
         if self._paths:
@@ -71,10 +75,12 @@ class FileList:
         if "." in name and (file := record.named(name, self._before)):
             self._list(file)
             return
-        if "/" in name and _PATH.fullmatch(name):
+        if text[start - 1 : start] == "\\" or self._is_gone(source, text, start, name):
+            return
+        if _FILE.fullmatch(name) or (name.count("/") > 1 and source.kind is Kind.MENTION):
             root = _ROOT.search(text, max(start - 9, 0), start)
             listed, start = self._paths, root.start() if root else start
-        elif record.knows(source.file, self._before):
+        elif record.knows(source.file, self._before) and not self._is_deleted(source.file):
             listed = self._list(source.file)
         else:
             return
@@ -84,6 +90,23 @@ class FileList:
             self._holders[inner] = listed
         listed[name] = Quote(span.message, source.stretch.part, start, end)
         self.spent += _cost(name)
+
+    def _is_deleted(self, file: str) -> bool:
+        change = self._changed.get(file)
+        return bool(change and change.edit and change.edit.deletes)
+
+    def _is_gone(self, source: Source, text: str, start: int, name: str) -> bool:
+        """Whether the name was last seen in an edit that took it away, or that was never made."""
+        if not (call := source.call) or source.message != call.message or not call.action.edits:
+            return False
+        if call.outcome != "done":
+            return True
+        for edit in call.action.edits:
+            if edit.replaced == source.stretch and edit.written:
+                return name not in self._archive.history.text(call.message, edit.written)
+        is_patch = source.stretch.start > 0
+        line_start = text.rfind("\n", 0, start) + 1
+        return is_patch and text[line_start] == "-" and text.count(name) == 1
 
 
 def _cost(name: str) -> int:

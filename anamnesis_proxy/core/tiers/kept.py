@@ -6,7 +6,7 @@ alternate, and no call is parted from its result or from its reasoning.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 from ..clients.client import Voice
 from ..formats.message import Media, Message, Opaque, Text, call_answered
@@ -78,6 +78,13 @@ class KeptMessages:
                 return
             self.lifted.add(index)
 
+    def lift_opening(self, most: int) -> None:
+        """The opening request, where no digest will have it."""
+        first_reply = self.history.first_reply
+        for index in takewhile(first_reply.__gt__, self.history.requests):
+            if index >= self.floor and (most := most - self.lifted_tokens(index)) >= 0:
+                self.lifted.add(index)
+
     def lift_attachments(self, most: int) -> None:
         """The person's messages that hold more than text, newest first."""
         for index, message in reversed(list(enumerate(self.history.messages[: self.start]))):
@@ -141,7 +148,8 @@ class KeptMessages:
         return any("source" in message.traits for message in left_out)
 
     def _stays_whole(self, index: int, part: int, start: int, end: int, voice: Voice) -> bool:
-        if voice is Voice.REMINDER:
+        is_users = self.history.messages[index].role == "user"
+        if voice is Voice.REMINDER or (voice is Voice.OUTPUT and is_users):
             return end - start <= SHORT_REMINDER
         is_media = isinstance(self.history.messages[index].parts[part], Media)
         is_asked = voice in (Voice.PERSON, Voice.INSTRUCTION) or (

@@ -18,6 +18,7 @@ from .sources import ACCOUNT, TALK, TRAFFIC, Kind
 
 LEAST_FREE = 500
 MISFITS = 2
+BEST_MATCH = 0.6  # the least intensity of one
 
 
 def recall(
@@ -82,7 +83,7 @@ def best_match(archive: Archive, room: Room) -> list[Selection]:
         return []
     shown = Shown(archive, range(max(length - RECENT_MESSAGES, 0), length))
     selection = Selection(shown, archive.scorer.intensity(asked=True))
-    best = np.array(selection.ranked(selection.intensity >= tuning.called_for)[:1], int)
+    best = np.array(selection.ranked(selection.intensity >= BEST_MATCH)[:1], int)
     talk = best[archive.of_kinds(Kind.REQUEST, Kind.REPLY)[best]].tolist()
     selection.add(talk, int(tuning.best_match_share * room.usual), "it matches the question best")
     return [selection] if selection else []

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..clients import outcomes, shell
 from ..clients.actions import Action, Edit, Stretch
-from ..clients.client import Outcome, Purpose
+from ..clients.client import FAILURES, Outcome, Purpose
 from ..formats.message import Result, Text
 from ..history.files import Files
 from ..history.history import History
@@ -18,6 +18,10 @@ GIST_CHARS = 200  # of a line
 SHORT_OUTPUT_LINES = 4
 MOST_CHANGES = 200  # that an old text is checked against; beyond them it is only marked as changed
 _LINE = re.compile(r"^(?!</?\w+>\s*$).*\w.*\n?", re.MULTILINE)
+# A count of results, a commit or an address.
+_VERDICT = re.compile(
+    r"\d (?:tests? )?(?:pass|fail|error|issue|warning|problem)|^\[\S+ [0-9a-f]{7,}\]|https://|\w\.\.\w"
+)
 _WORD = re.compile(r"\w+")
 
 
@@ -55,7 +59,7 @@ class Record:
         self._runs.setdefault(key, []).append(call)
         if process:
             self._processes[process] = call
-        if outcome == "done":
+        if outcome in ("done", "printed errors"):
             self._note_files(call)
         return call
 
@@ -91,9 +95,9 @@ class Record:
         first = bisect_right(changes, _moment(call), key=lambda touch: _moment(touch.call))
         return _before(changes[first : first + MOST_CHANGES], before)
 
-    def last_change(self, file: str, before: int) -> Call | None:
+    def last_change(self, file: str, before: int) -> Touch | None:
         changes = _before(self.changes.get(file, []), before)
-        return changes[-1].call if changes else None
+        return changes[-1] if changes else None
 
     def truncate(self, length: int) -> None:
         """Forget the results from message `length` on."""
@@ -143,8 +147,8 @@ def _moment(call: Call) -> tuple[int, int, int]:
 def _gist(
     index: int, output: Stretch, text: str, purpose: Purpose, outcome: Outcome
 ) -> list[Quote]:
-    """A short output whole; else the lines that name a failure, and how it starts and ends."""
-    has_failed = outcome == "failed"
+    """A short output whole; else how it starts or what names its failure, and its verdict."""
+    has_failed = outcome in FAILURES
     if not has_failed and purpose not in (*outcomes.RUNS, Purpose.TRACK):
         return []
     tail = max(output.start, len(text) - outcomes.END_CHARS)
@@ -153,7 +157,8 @@ def _gist(
     if len(lines) > SHORT_OUTPUT_LINES:
         errors = (line for line in lines[:-1] if outcomes.names_error(line[0]))
         first = [*errors][:2] if has_failed else lines[: purpose is not Purpose.CHECK]
-        lines = [*first, lines[-1]]
+        verdicts = [line for line in lines if _VERDICT.search(line[0], 0, GIST_CHARS)][-2:]
+        lines = sorted({*first, *(verdicts or lines[-2:])}, key=lambda line: line.start())
     return [
         Quote(index, output.part, line.start(), min(line.end(), line.start() + GIST_CHARS))
         for line in lines

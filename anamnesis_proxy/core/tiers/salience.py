@@ -5,7 +5,7 @@ The cues are English. Text in other languages gets the plain salience of its kin
 
 import re
 
-from ..clients.client import Purpose
+from ..clients.client import Purpose, Voice
 from ..formats.message import Argument
 from ..history.history import History
 from ..tuning import Tuning
@@ -14,6 +14,7 @@ from .sources import Call, Kind, Source
 
 CHARS_PER_TOKEN = 4
 POINTED_AT = 4.0
+QUESTION_CHARS, SHORT_ANSWER_CHARS = 900, 60
 CODE = 0.3  # the model can read its code again in the file
 _ANNOUNCES = re.compile(
     r"(?i)\W*(?:(?:thought|good|great|ok|okay|perfect|excellent|right|done|wait)\W+)?"
@@ -49,16 +50,29 @@ def salience(source: Source, start: int, text: str, history: History, tuning: Tu
     before, after = start - source.stretch.start, source.stretch.end - start - len(text)
     depth = before if kind in (Kind.REPORT, Kind.SKILL) else min(before, 3 * after + before // 4)
     weight = _of_prose(source, text, history, tuning)
+    if kind is Kind.REPLY and after < QUESTION_CHARS and _gets_short_answer(source, history):
+        weight, depth = max(weight, tuning.reply) * tuning.answered, 0
     return weight / (1 + depth / CHARS_PER_TOKEN / tuning.depth)
+
+
+def _gets_short_answer(reply: Source, history: History) -> bool:
+    """Such as "the second one", which means nothing without the end of the reply."""
+    after = reply.message + 1
+    if after >= len(history) or not history.is_request(after):
+        return False
+    said = sum(s.end - s.start for s in history.segments[after] if s.voice is Voice.PERSON)
+    ending = history.text(reply.message, reply.stretch)[-QUESTION_CHARS:]
+    return said < SHORT_ANSWER_CHARS and ("?" in ending or "？" in ending)
 
 
 def _of_record(call: Call, tuning: Tuning) -> float:
     purpose = call.action.purpose
     if purpose is Purpose.ACT:
-        return tuning.edit if call.action.edits and call.outcome == "done" else tuning.deed
+        is_routine = call.outcome == "done" and (call.action.edits or not call.gist)
+        return tuning.edit if is_routine else tuning.deed
     if purpose is Purpose.CHECK:
         return tuning.check
-    return tuning.edit if purpose in (Purpose.EDIT, Purpose.TRACK) else 0.0
+    return {Purpose.EDIT: tuning.edit, Purpose.TRACK: tuning.edit / 2}.get(purpose, 0.0)
 
 
 def _of_prose(source: Source, text: str, history: History, tuning: Tuning) -> float:
