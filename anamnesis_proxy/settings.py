@@ -70,6 +70,8 @@ class Policy(BaseModel):
     mode: Annotated[Literal["on", "shadow", "off"], BeforeValidator(_mode)] = "on"
     budget: Tokens = None
     window: Tokens = None
+    holdout: Annotated[float, Field(ge=0, le=1)] = 0
+    client_compacts_at: Tokens = None
     facts: bool = True
     lessons: bool = True
     capture: bool = False

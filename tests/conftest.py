@@ -13,6 +13,7 @@ from .support.postgres import PG_CTL, Postgres
 from .support.proxy import started
 from .support.upstream import Upstream
 
+os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # or importing LiteLLM fetches its prices
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -31,6 +32,7 @@ def _clean_environment():
         for name in os.environ:
             if name.startswith(("ANAMNESIS_", "LITELLM_")) or name.endswith("_API_KEY"):
                 patch.delenv(name)
+        patch.setenv("LITELLM_LOCAL_MODEL_COST_MAP", "True")
         loader("static").wait()
         yield
 

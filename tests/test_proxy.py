@@ -1,6 +1,5 @@
 """Through a real proxy with the official clients, judged by the first request upstream."""
 
-import json
 import threading
 import time
 
@@ -103,12 +102,12 @@ def test_guardrails_run_first(proxy, upstream):
 
 
 @pytest.mark.parametrize("route", ["chat", "messages", "responses"])
-def test_savings_reach_the_gateways_spend_log(proxy, upstream, route):
-    response = proxy.request(route, client_for(route).ask(f"Save {route}.").work(47).body())
-    before, after = int(response.headers["x-anamnesis-tokens-in"]), tokens_out(response)
-    saved = {"tokens_before": before, "tokens_after": after, "tokens_saved": before - after}
-    line, log = json.dumps(saved | {"source": "anamnesis"}), proxy.folder / "savings"
-    assert eventually(lambda: log.exists() and line in log.read_text())
+def test_the_spend_log_gets_no_saving_that_it_would_price_as_uncached(proxy, upstream, route):
+    log = proxy.folder / "savings"
+    before = log.read_text() if log.exists() else ""
+    proxy.request(route, client_for(route).ask(f"Save {route}.").work(47).body())
+    assert eventually(lambda: log.exists() and log.read_text() != before)
+    assert set(log.read_text().split()) == {"null"}
 
 
 def test_a_group_has_its_smallest_window(proxy, upstream):

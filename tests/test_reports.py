@@ -9,9 +9,10 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from anamnesis_proxy import Memory, Report, Settings
+from anamnesis_proxy.core.policy.prices import Prices, Usage
+from anamnesis_proxy.reports.costs import costs
 from anamnesis_proxy.reports.figures import saving
 from anamnesis_proxy.reports.logs import read_log
-from anamnesis_proxy.reports.prices import Prices, Usage, costs
 
 from .support import logs
 from .support.client import Client
@@ -89,13 +90,34 @@ def test_replay_names_what_it_cannot_read(anamnesis, text, said):
     assert said in anamnesis.error("replay", "file")
 
 
+def test_replay_takes_the_cost_without_us_and_the_lifetime_from_the_log(anamnesis):
+    records = list(logs.claude_code(Client("messages").ask("Go.").work(3).say("Done.")))
+    hour = {
+        "cache_creation_input_tokens": 1_000,
+        "cache_creation": {"ephemeral_1h_input_tokens": 1},
+    }
+    for record in records[1::2]:
+        record["message"]["usage"] = {"input_tokens": 0, "cache_read_input_tokens": 20_000} | hour
+    write(anamnesis.folder, {"log.jsonl": lines(records)})
+    (run,) = anamnesis.json("replay", "log.jsonl", "--budget", 0)["runs"]
+    assert (run["measured"], run["cost_without"]) == (4, pytest.approx(4 * (0.006 + 0.006)))
+
+
+def test_replay_says_how_much_of_the_persons_words_arrive(anamnesis):
+    write(anamnesis.folder, {"chat.json": json.dumps(Client().ask("Hi.").chatter(60).body())})
+    default, small = anamnesis.json("replay", "chat.json", "--budget", 0, "--budget", 900)["runs"]
+    assert (default["words_kept"], small["missed_calls"]) == (1, 0)
+    assert 0.1 < small["words_kept"] < 0.7
+
+
 def test_costs_are_net_of_cache_writes_and_a_loss_is_one():
     prices = Prices(fresh=1, read=0.1, write=1.25)
     cut = Report("cut", "size", tokens_in=10_000, tokens_out=4_000, cached_untouched=9_000)
     assert costs(cut, prices) == (2_150, 5_000)
     assert costs(cut, prices, Usage(8_000, cached=1_000, written=7_000)) == (4_300, 8_850)
+    cut.expired = True
     assert costs(cut, prices, Usage(4_000)) == (10_000, 4_000)  # a client that sets no cache marks
-    cut.window = 5_000  # a longer request would have been refused, not billed
+    cut.expired, cut.window = False, 5_000  # a longer request would have been refused, not billed
     assert costs(cut, prices) == (1_650, 5_000)
     assert saving(2_150, 5_000) == "$2,850.00 LOSS (133%)"
 

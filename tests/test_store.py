@@ -14,6 +14,7 @@ from anamnesis_proxy.core.attention.terms import first_key
 from anamnesis_proxy.errors import UserError
 from anamnesis_proxy.memory.wording import lesson_index
 
+ADDED_IN_FORMAT_4 = ("answered", "trial", "held_out", "repeated_reads", "spend")
 WRITER = """
 import json, sys
 from anamnesis_proxy import Memory, Settings
@@ -179,6 +180,7 @@ def test_a_store_of_format_1_is_migrated(store):
         "ALTER TABLE entries DROP COLUMN by_file",
         "DROP TABLE prefixes",
         "DROP INDEX views_by_length",
+        *(f"ALTER TABLE requests DROP COLUMN {name}" for name in ADDED_IN_FORMAT_4),
     ):
         old.library.database.run(undoing)
     set_format(old, store, 1)

@@ -35,12 +35,12 @@ def replay(
     from rich.console import Console
     from rich.progress import Progress
 
-    from ..reports.prices import listed
     from ..reports.replay import play, recommended
+    from ..reports.tariffs import Tariff
 
     if any(0 < size < 256 for size in budget or ()):
         raise UserError("A budget is at least 256 tokens, or 0 for the default.")
-    if model and not listed(model).get("input_cost_per_token"):
+    if model and not Tariff.of(model).prices.fresh:
         raise UserError(f"LiteLLM's map has no price for {model!r}.")
     conversations = _read(files or _offered(yes), model, skips=not files)
     budgets = list(dict.fromkeys(budget or USUAL_BUDGETS))
@@ -96,14 +96,14 @@ def _table(runs: list["Run"]) -> list[tuple[str, ...]]:
     from ..reports.figures import dollars, saving, short
 
     rows: list[tuple[str, ...]] = [
-        ("Budget", "Tokens in", "Out", "Without", "With", "Result", "Cuts", "Missed")
+        ("Budget", "Tokens in", "Out", "Without", "With", "Result", "Cuts", "Missed", "Words")
     ]
     for run in runs:
         total = run.summary()
         costs = total.cost_without, total.cost_with
         rows.append((
             _budget(run), short(total.tokens_in), short(total.tokens_out), *map(dollars, costs),
-            saving(*costs), str(total.cuts), f"{run.miss_rate:.1%}",
+            saving(*costs), str(total.cuts), f"{run.miss_rate:.1%}", f"{run.words_kept:.1%}",
         ))  # fmt: skip
     return rows
 
@@ -114,17 +114,24 @@ def _remarks(conversations: list["Conversation"], best: "Run | None") -> list[st
         setting = f"budget: {best.budget}" if best.budget else "the default settings"
         outcome = f"It saves {best.saving:.0%}, and misses in {best.miss_rate:.1%} of calls."
         advice = f"Recommended: {setting}. {outcome}"
-    models = ", ".join(dict.fromkeys(conversation.model for conversation in conversations))
+    models = ", ".join(dict.fromkeys(conversation.tariff.model for conversation in conversations))
     calls = counted(sum(len(conversation.calls) for conversation in conversations), "call")
-    method = f"Input costs of {calls}, estimated at the cache prices of {models}."
+    method = f"Input costs of {calls}, at the cache prices of {models}."
+    metered = [bool(conversation.transcript.usage) for conversation in conversations]
+    if any(metered):
+        method += " Without us, they are the logs' own usage; with us, an estimate."
+    if not all(metered):
+        method += (
+            " Where a file has no usage, both are estimates that lack the client's tools, so the"
+            " share saved is too high."
+        )
     if not all(conversation.is_priced for conversation in conversations):
         method += " Where a file names no priced model, one is assumed; --model sets it."
     return [
         advice,
         method,
         "Missed: the call used a name, or edited a line, that we had left out.",
-        "Logs lack the client's tools, which nobody can trim, and the client's own compaction is"
-        " ignored, so real savings are smaller.",
+        "Words: the share of what you typed or answered that the model still got, over all calls.",
     ]
 
 

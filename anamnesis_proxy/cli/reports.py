@@ -19,6 +19,7 @@ from .common import (
 )
 
 if TYPE_CHECKING:
+    from ..reports.comparison import Comparison
     from ..reports.records import Record, Total
 
 app = typer.Typer()
@@ -37,14 +38,18 @@ def stats(
     memory = open_memory(team)
     records = Records(memory.library.database, Audience(memory.scope.owner if team else None), days)
     groups = records.totals()
-    counts = memory.counts()
+    counts, comparison = memory.counts(), records.comparison()
     if as_json:
-        return print_json(groups | {"memory": counts, "method": METHOD})
+        return print_json(groups | {"holdout": comparison, "memory": counts, "method": METHOD})
     if groups["team"]:
         print_table(list(_rows(groups)))
         say(f"\n{METHOD}")
-        if unmeasured := sum(total.requests - total.measured for total in groups["team"]):
+        if unanswered := sum(total.requests - total.answered for total in groups["team"]):
+            say(f"Not priced: {counted(unanswered, 'request')} that no provider answered.")
+        if unmeasured := sum(total.answered - total.measured for total in groups["team"]):
             say(f"{counted(unmeasured, 'request')} had no usage: all estimated.")
+        if comparison:
+            _show_comparison(comparison)
     else:
         say(f"No requests in the last {counted(days, 'day')}.")
     return say("Memory: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()) + ".")
@@ -119,6 +124,23 @@ def _rows(groups: dict[str, list["Total"]]) -> Iterator[tuple[object, ...]]:
             yield name, total.requests, total.cuts, *tokens, *map(dollars, costs), saving(*costs)
 
 
+def _show_comparison(comparison: "Comparison") -> None:
+    from ..reports.comparison import CONFIDENCE, FEWEST
+    from ..reports.figures import dollars
+
+    groups = f"{counted(comparison.rewritten, 'conversation')} rewritten, {comparison.held_out:,}"
+    say(f"\nHoldout: {groups} left alone. Spend is the gateway's own, with output.")
+    rows = [("For each conversation", "With us", "Without", f"Difference ({CONFIDENCE:.0%})", "")]
+    for name, found in comparison.measures.items():
+        worded = dollars if name == "spend" else "{:.1f}".format
+        interval = " to ".join(map(worded, found.interval or ()))
+        means = worded(found.rewritten), worded(found.held_out)
+        rows.append((name.replace("_", " "), *means, interval, found.verdict))
+    print_table(rows)
+    if not comparison.enough_data:
+        say(f"Too little data: each group needs {FEWEST} conversations.")
+
+
 def _summary(record: "Record") -> dict[str, object]:
     from msgspec.structs import asdict
 
@@ -130,11 +152,13 @@ def _summary(record: "Record") -> dict[str, object]:
         basis = f"the provider reported {usage.total:,} tokens, {usage.cached:,} from its cache"
         basis += "; the other cost is an estimate"
     milliseconds, (unpaid, paid) = 1_000 * record.seconds, map(dollars, costs)
+    cost = f"{paid} against {unpaid}: {saving(*costs)}; {basis}"
     return {
         "Request": f"{report.request_id}: {record.model} for {record.owner}, {milliseconds:.1f} ms",
         "Action": describe(record) + (f", limit {report.limit:,}" if report.limit else ""),
         "Tiers": ", ".join(f"{name} {size:,}" for name, size in asdict(report.tiers).items()),
-        "Cost": f"{paid} against {unpaid}: {saving(*costs)}; {basis}",
+        "Cost": cost if record.answered else "none: no provider answered it",
+        "Holdout": report.trial and ("left alone" if report.held_out else "in the rewritten group"),
         "Memory": ", ".join(report.memos),
         "Overrun": report.overrun and f"{report.overrun:,} tokens that are never cut",
         "Yielded": report.yielded and counted(report.yielded, "standing instruction"),

@@ -64,7 +64,7 @@ class Tuning:
     """The least salience that earns a place in the account, however much room there is."""
     names_share: float = 0.135
     """The list of files, with the names in them."""
-    reach_share: float = 0.2
+    reach_share: float = 0.14
     """Old edits and reads, for an agent that edits from memory."""
 
     # Recall.
@@ -78,7 +78,7 @@ class Tuning:
     talk_recall: int = 1_800
     question_share: float = 0.2
     """A short question also brings back talk that matches less well."""
-    edit_recall: int = 2_500
+    edit_recall: int = 4_000
     """For a model that has just edited from an old read, and so is likely to do it again."""
     small_model_room: int = 16_000
     best_match_share: float = 0.12

@@ -36,16 +36,20 @@ class Continuity:
         self.look_up()
 
     @property
+    def idle(self) -> float:
+        return self._now - self.last.sent_at if self.last else 0.0
+
+    @property
     def is_warm(self) -> bool:
         """Whether the provider may still have the last request. Unable to look, we assume so."""
         if not self.last:
             return self.store_failed
-        return self._now - self.last.sent_at <= self._lifetime
+        return self.idle <= self._lifetime and not self._is_reframed(self.last)
 
     @property
     def continued(self) -> LedgerRow | None:
         """Many conversations open alike, so an old view of an opening alone is another's."""
-        return self.last if self.is_warm or self._history.unanswered() else None
+        return self.last if self.idle <= self._lifetime or self._history.unanswered() else None
 
     def look_up(self) -> None:
         self.last = known = self._conversation.latest(self._shadow)
@@ -62,12 +66,13 @@ class Continuity:
                 certain=not (has_memory if self.store_failed else self.is_from_old_release())
             )
         is_retry = last.length == len(self._history)
-        reframed = last.view.alters and last.frame != self._frame
+        is_rebound = last.view.alters and last.frame != self._frame
         return Previous(
             last.view,
             last.length,
             is_request=not last.tail,
-            certain=not reframed and (is_retry or not last.contested),
+            certain=not is_rebound and (is_retry or not last.contested),
+            reframed=self._is_reframed(last),
             displaced=bool(last.tail and last.contested),
             tally=Tally(last.rent, last.bias),
         )
@@ -76,10 +81,10 @@ class Continuity:
         history = self._history
         if self.last or not any(history.thinking):
             return False
-        lengths = (start for start in history.turn_starts(0))
+        length = next(history.turn_starts(0), 0)  # of the request that the latest reply answers
         with suppress(StoreError):
             owner = self._caller.owner
-            return self._ledger.altered_by_old_release(owner, self._frame, next(lengths, 0))
+            return self._ledger.altered_by_old_release(owner, self._frame, length)
         return False
 
     def balance(self) -> float:
@@ -107,6 +112,9 @@ class Continuity:
             self.store_failed = True
         self._conversation.remember([*waypoints, row])
         return row
+
+    def _is_reframed(self, row: LedgerRow) -> bool:
+        return not row.frame.startswith(self._conversation.frame_hash)
 
     def _lineage(self) -> bytes:
         """What all branches of a conversation share, and others that open alike do not."""

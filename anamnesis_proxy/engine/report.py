@@ -45,6 +45,13 @@ class Report(Struct):
     cached: int = 0  # of tokens_out, the start that an earlier request had too
     cached_untouched: int = 0  # the same, had we never rewritten the conversation
     expired: bool = False  # that was too long ago for the provider to have it still
+    idle: float = 0.0  # seconds since then
+    marked: bool = False  # its messages have cache marks
+    asked_seconds: float = 0.0  # the cache lifetime that it asks for, if it does
+    compacted: int = 0  # of tokens_in, what the client is assumed to have dropped without us
+    trial: str = ""  # with `holdout` set, the id of its conversation's opening
+    held_out: bool = False
+    repeated_reads: int = 0  # of the latest reply's calls; counted only in a trial
     conversation: str = ""  # branches, and conversations that open alike, share it
     history: str = ""  # its hash
     follows: str = ""  # the same, of the request that it continues
@@ -84,7 +91,7 @@ class Report(Struct):
         self.memos = [item for item in view.items if item not in previous.view.items]
         self.history = history.hashes[-1].hex()
         self.follows = history.hashes[previous.length - 1].hex() if previous.length else ""
-        if previous.length:
+        if previous.length and not previous.reframed:
             self.cached = round((frame + sent.shared) * ratio)
             self.cached_untouched = round((frame + untouched.shared) * ratio)
             self.expired = not meter.is_warm

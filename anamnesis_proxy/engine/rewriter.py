@@ -9,7 +9,8 @@ from typing import NamedTuple
 from ..caller import Caller
 from ..core.formats.message import Json, MalformedError
 from ..core.formats.request import Request
-from ..core.policy.lifetime import asked_seconds
+from ..core.policy.caching import as_requested, asked_seconds
+from ..core.policy.compaction import compacted_tokens
 from ..core.policy.planner import NO_VIEW, Decision, Planner
 from ..core.policy.profile import Profile
 from ..core.policy.room import room_for
@@ -37,6 +38,7 @@ from ..store.ledger import Ledger
 from ..store.opening import open_store
 from .continuity import Continuity
 from .conversations import Conversation, Conversations
+from .holdout import is_held_out, opening_id, repeated_reads
 from .report import Report
 
 COMMIT_ATTEMPTS = 3
@@ -115,6 +117,8 @@ class Rewriter:
             return Result(body, Report(cause="failure", fallback="error"))
 
     def _run(self, job: Job) -> Result:
+        _apply_cache_options(job)
+        _enter_trial(job)
         mode, report, conversation = job.policy.mode, job.report, job.conversation
         history, frame = conversation.history, conversation.frame_tokens
         conversation.use(self._loader.embedder)
@@ -126,6 +130,7 @@ class Rewriter:
             view, body = self._advance(job, live, drains)
             if view.alters or report.cause:
                 report.action = "drain" if drains else "cut" if report.cause else "append"
+                report.trial *= not drains  # it belongs to neither group
                 return Result(body, report)
         elif mode == "shadow":
             self._advance(job, self._continuity(job, shadow=True), drains=False)
@@ -139,7 +144,7 @@ class Rewriter:
         conversation, profile = job.conversation, job.profile
         # All that thinking depends on, beside the view.
         frame = conversation.frame_hash + bytes([profile.binds_thinking])
-        lifetime = max(profile.cache_seconds, asked_seconds(job.request.body, conversation.marks()))
+        lifetime = profile.cache_seconds
         return Continuity(self._ledger, conversation, job.caller, shadow, frame, job.now, lifetime)
 
     def _advance(self, job: Job, continuity: Continuity, drains: bool) -> tuple[View, Json]:
@@ -157,6 +162,11 @@ class Rewriter:
         if continuity.store_failed:
             report.fallback = report.fallback or "store"
         report.explain(decision, planner, sent, untouched)
+        report.idle = continuity.idle
+        if decision.view.cut:
+            frame, profile = planner.meter.frame, job.profile
+            model = (profile.ratio, profile.window, job.policy.client_compacts_at)
+            report.compacted = compacted_tokens(planner.history, frame, *model)
         if job.policy.capture and job.policy.mode == "on":
             try:
                 capture(self.chores, job.scope, planner.history, planner.previous.length)
@@ -221,6 +231,24 @@ class Rewriter:
             )
         thinking = profile.binds_thinking, job.request.thinking_leads
         return CutLimits(room, *thinking, pins, policy.protected_tools, unsettled)
+
+
+def _apply_cache_options(job: Job) -> None:
+    report, marks = job.report, job.conversation.marks()
+    report.asked_seconds = asked_seconds(job.request.body, marks)
+    report.marked = len(marks) > len(job.conversation.frame_marks)
+    job.profile = as_requested(job.profile, report.asked_seconds, report.marked)
+
+
+def _enter_trial(job: Job) -> None:
+    """With `holdout` set, each conversation is in one of two groups, and one is switched off."""
+    if job.policy.holdout and job.policy.mode == "on":
+        history, report = job.conversation.history, job.report
+        opening = opening_id(job.caller.owner, history)
+        report.trial, report.repeated_reads = opening.hex(), repeated_reads(history)
+        report.held_out = is_held_out(opening, job.policy.holdout)
+        if report.held_out:
+            job.policy = job.policy.model_copy(update={"mode": "off"})
 
 
 def _laid_out(job: Job, view: View, memory: Recollection) -> list[Json]:

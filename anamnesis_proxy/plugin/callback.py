@@ -6,18 +6,18 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from litellm.integrations.custom_logger import CustomLogger
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ..caller import Caller
 from ..core.formats.message import Json
 from ..core.formats.request import offers_provider_tools
-from ..engine.report import Report
+from ..core.policy.prices import Usage
 from ..engine.rewriter import Rewriter
 from ..memory.rules import storable
-from ..reports.prices import Usage
 from ..reports.records import Record
 from ..settings import PROJECT_HEADER, Settings
 from . import order, routes
@@ -36,10 +36,17 @@ LONGEST_ALIAS = 200
 THREADS, SWITCH_SECONDS = 16, 0.0003
 
 
-class Handled(NamedTuple):
-    record: Record
+@dataclass(slots=True)
+class Handled:
+    """A request, as it was rewritten for the model that is being tried."""
+
+    received: Json
+    caller: Caller
+    call_type: str
+    alias: str
     model: Model
-    may_fetch: bool
+    record: Record
+    history: Json  # what we changed in the body
 
 
 _handled: ContextVar[Handled | None] = ContextVar("anamnesis_handled", default=None)
@@ -69,16 +76,33 @@ class AnamnesisLiteLLMHandler(CustomLogger):  # type: ignore[misc]
             return None
         try:
             order.follow_guardrails(self)  # one may have been added since start-up
-            body, handled = await asyncio.get_running_loop().run_in_executor(
-                self._threads, self._rewrite, data, caller_of(user_api_key_dict), routed
-            )
+            handled = await self._handle(data.copy(), caller_of(user_api_key_dict), call_type)
             _handled.set(handled)
-            data.update(body)
-            if routed and isinstance(metadata := data.get(METADATA_KEYS[call_type]), dict):
-                _note_savings(metadata, handled.record.report)
+            self._recorder.add(handled.record)
+            data.update(handled.history)
         except Exception as error:
             self._once.failure(error, "the request was passed on unchanged")
         return data
+
+    async def async_pre_call_deployment_hook(self, kwargs: Json, call_type: Any) -> Json | None:
+        """Fit the request again if the gateway has fallen back to another model."""
+        handled = _handled.get()
+        # A translated route comes here a second time, in another format.
+        if not handled or getattr(call_type, "value", None) != handled.call_type:
+            return None
+        try:
+            alias = (kwargs.get(METADATA_KEYS[handled.call_type]) or {}).get("model_group")
+            if alias and alias != handled.alias:
+                received = handled.received | {"model": alias}
+                again = await self._handle(received, handled.caller, handled.call_type)
+                again.record.report.request_id = handled.record.report.request_id
+                handled.alias, handled.model, handled.record = alias, again.model, again.record
+                handled.history = {key: received[key] for key in handled.history} | again.history
+            is_fallback = handled.alias != handled.received.get("model")
+            return kwargs | handled.history if is_fallback else None
+        except Exception as error:
+            self._once.failure(error, "a fallback got the body that was made for the first model")
+            return None
 
     async def async_post_call_response_headers_hook(
         self,
@@ -103,14 +127,31 @@ class AnamnesisLiteLLMHandler(CustomLogger):  # type: ignore[misc]
         self, kwargs: Json, response_obj: object, start_time: object, end_time: object
     ) -> None:
         logged = kwargs.get("standard_logging_object") or {}
-        if (handled := _handled.get()) and not logged.get("cache_hit"):
-            usage = _usage(logged)
-            record, model, may_fetch = handled
-            self._models.observe(model, record.report.counted, usage.total, may_fetch)
-            self._recorder.answered(record, usage)
+        if not (handled := _handled.get()) or logged.get("cache_hit"):
+            return
+        model, report, (usage, is_long) = handled.model, handled.record.report, _usage(logged)
+        deployment, may_fetch = (
+            logged.get("model_id") or "",
+            offers_provider_tools(handled.received),
+        )
+        if usage.total:
+            self._models.observe(model, report.counted, usage.total, may_fetch)
+            model.cache_watch.observe(report, usage, model.prices(report, deployment))
+        answered = replace(
+            handled.record,
+            answered=True,
+            usage=usage if usage.total else None,
+            prices=model.prices(report, deployment, is_long),
+            spend=float(logged.get("response_cost") or 0),
+        )
+        self._recorder.add(answered)
 
-    def _rewrite(self, data: Json, caller: Caller, routed: bool) -> tuple[Json, Handled]:
-        started = time.perf_counter()
+    async def _handle(self, data: Json, caller: Caller, call_type: str) -> Handled:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._threads, self._rewrite, data, caller, call_type)
+
+    def _rewrite(self, data: Json, caller: Caller, call_type: str) -> Handled:
+        started, routed = time.perf_counter(), call_type in METADATA_KEYS
         alias = str(data.get("model"))
         model = self._models.find(alias, caller.team, routed)
         # On passthrough, LiteLLM gives us no headers, and a client could forge their place.
@@ -119,49 +160,40 @@ class AnamnesisLiteLLMHandler(CustomLogger):  # type: ignore[misc]
         settings = policies.resolve(caller, alias, *model.real_names, project_header=project)
         policy, profile = settings.policy, model.profile(data)
         body, report = self.rewriter.rewrite(data, caller, profile=profile, policy=policy)
-        if report.limit and not (profile.window or policy.window):
+        if report.history and not (profile.window or policy.window):
             self._once.warn(
                 ("window", model.name),
-                "The window of %s is unknown, so only the budget limits it: up to %d tokens, of"
-                " which the system prompt and tools take %d. Set `window` for it under"
-                " callback_settings.anamnesis.models, or its model_info.max_input_tokens.",
-                *(model.name, report.limit, report.tiers.fixed),
+                "The window of %s is unknown, so no request is cut to fit it. Set `window` for it"
+                " under callback_settings.anamnesis.models, or its model_info.max_input_tokens.",
+                model.name,
             )
         record = Record(
             report,
             sent_at=time.time(),
             model=storable(alias)[:LONGEST_ALIAS],
-            prices=model.prices,
+            prices=model.prices(report),
             seconds=time.perf_counter() - started,
             settings=settings.described(),
             owner=caller.owner,
             user=caller.user,
             key=caller.key,
+            answered=False,
         )
-        self._recorder.sent(record)
-        return body, Handled(record, model, offers_provider_tools(data))
+        changed = {key: value for key, value in body.items() if value is not data[key]}
+        return Handled(data, caller, call_type, alias, model, record, changed)
 
 
-def _usage(logged: Json) -> Usage:
+def _usage(logged: Json) -> tuple[Usage, bool | None]:
+    """The input tokens, and whether those written to the cache are kept long, if that is said."""
     usage = (logged.get("metadata") or {}).get("usage_object") or {}
     details = usage.get("prompt_tokens_details") or {}
+    written = details.get("cache_creation_tokens") or details.get("cache_write_tokens") or 0
+    long = (details.get("cache_creation_token_details") or {}).get("ephemeral_1h_input_tokens")
+    is_long = None if long is None or not written else 2 * long > written
     return Usage(
-        total=logged.get("prompt_tokens") or 0,
-        cached=details.get("cached_tokens") or 0,
-        written=details.get("cache_creation_tokens") or 0,
-    )
+        logged.get("prompt_tokens") or 0, details.get("cached_tokens") or 0, written
+    ), is_long
 
 
 def _headers(data: Json) -> dict[str, str]:
     return (data.get("proxy_server_request") or {}).get("headers") or {}
-
-
-def _note_savings(metadata: Json, report: Report) -> None:
-    metadata.pop("compression_savings", None)  # a client can send this key too
-    if report.action != "shadow" and report.tokens_out < report.tokens_in:
-        metadata["compression_savings"] = {
-            "tokens_before": report.tokens_in,
-            "tokens_after": report.tokens_out,
-            "tokens_saved": report.tokens_in - report.tokens_out,
-            "source": "anamnesis",
-        }

@@ -40,7 +40,7 @@ class Metrics:
         self._models: set[str] = set()
 
     def count(self, record: Record, into: Counts) -> None:
-        """A record comes twice: when it is sent, and with its usage."""
+        """A record comes twice: when it is sent, and when it is answered."""
         report, mode = record.report, record.settings["mode"][0]
         if len(self._models) < MOST_MODELS:
             self._models.add(record.model)
@@ -55,8 +55,8 @@ class Metrics:
             (TIMING, str(next(edge for edge in BUCKETS if record.seconds <= edge))): 1,
             (TIMING, "sum"): record.seconds,
         }
-        if record.usage:
-            amounts = {("provider_cached_tokens", mode): record.usage.cached}
+        if record.answered:
+            amounts = {("provider_cached_tokens", mode): record.usage.cached if record.usage else 0}
         for (name, label), amount in amounts.items():
             if amount:
                 into[name, record.owner, model, label] += amount  # type: ignore[assignment]

@@ -6,13 +6,17 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-import litellm
+from litellm.router_utils.fallback_event_handlers import get_fallback_model_group
 
 from .. import ollama
 from ..core.formats.message import Json
+from ..core.policy.caching import LONG_SECONDS
+from ..core.policy.prices import Prices
 from ..core.policy.profile import Profile
+from ..engine.report import Report
 from ..log import Once
-from ..reports.prices import Prices, cache_seconds, listed
+from ..reports.tariffs import Tariff, listed
+from .cache_watch import CacheWatch
 from .calibration import Calibration
 
 FRESH_SECONDS, UNKNOWN_SECONDS = 30.0, 2.0
@@ -23,33 +27,46 @@ MOST_MODELS = 2_000  # clients choose the names
 class Model:
     """One name that clients ask for."""
 
-    real_names: tuple[str, ...] = ()
+    tariffs: dict[str, Tariff] = field(default_factory=dict)  # by deployment id
     window: int | None = None
-    prices: Prices = field(default_factory=Prices)
+    overflow_window: int | None = None  # of the model that the gateway turns to past `window`
     stale_at: float = 0.0
     calibration: Calibration = field(default_factory=Calibration)
+    cache_watch: CacheWatch = field(default_factory=CacheWatch)
     in_ollama: tuple[str, str] | None = None  # the address and name of its only deployment
     _loading: threading.Lock = field(default_factory=threading.Lock)
 
     @property
+    def real_names(self) -> list[str]:
+        return [tariff.model for tariff in self.tariffs.values()]
+
+    @property
+    def tariff(self) -> Tariff:
+        """That the planner goes by. If any deployment binds thinking, that one decides."""
+        return max(self.tariffs.values(), key=lambda tariff: Profile(tariff.model).binds_thinking)
+
+    @property
     def name(self) -> str:
-        """If any of them binds thinking, that one decides."""
-        return max(self.real_names, key=lambda name: Profile(name).binds_thinking)
+        return self.tariff.model
 
     def profile(self, body: Json) -> Profile:
         takes_context = any(name.startswith("ollama") for name in self.real_names)
         window = (takes_context and _num_ctx(body)) or self.window or self._window_once_loaded()
-        return Profile(
-            self.name, window, cache_seconds=cache_seconds(self.name), ratio=self.calibration.ratio
-        )
+        if window and not takes_context:  # Ollama would truncate, and not refuse
+            window = max(window, self.overflow_window or 0)
+        return self.cache_watch.corrected(self.tariff.profile(window, self.calibration.ratio))
+
+    def prices(self, report: Report, deployment: str = "", is_long: bool | None = None) -> Prices:
+        """Of the deployment that answered. Its usage may say whether it wrote for a long lifetime."""
+        tariff = self.tariffs.get(deployment, self.tariff)
+        is_long = report.asked_seconds >= LONG_SECONDS if is_long is None else is_long
+        prices = tariff.long_lived if is_long else tariff.prices
+        return prices if self.cache_watch.caches(report.marked) else prices.uncached()
 
     def refresh(self, deployments: list[Json]) -> None:
-        self.real_names = tuple(d["litellm_params"]["model"] for d in deployments)
+        self.tariffs = {_id(deployment): _tariff(deployment) for deployment in deployments}
         # Any of them may get the request. Ollama forgets an idle model's window; we need not.
-        self.window = min(filter(None, map(_window, deployments)), default=self.window)
-        given = deployments[0]["litellm_params"] | (deployments[0].get("model_info") or {})
-        stated = {name: value for name, value in given.items() if value is not None}
-        self.prices = Prices.of(listed(self.real_names[0], litellm.model_cost) | stated)
+        self.window = _least_window(deployments) or self.window
         self.stale_at = time.monotonic() + (FRESH_SECONDS if self.window else UNKNOWN_SECONDS)
 
     def _window_once_loaded(self) -> int | None:
@@ -73,6 +90,7 @@ class Models:
         if model.stale_at <= time.monotonic():
             deployments = _deployments(alias, team) if routed else []
             model.in_ollama = _in_ollama(deployments[0]) if len(deployments) == 1 else None
+            model.overflow_window = _overflow_window(alias, team) if routed else None
             model.refresh(deployments or [{"litellm_params": {"model": alias}}])
         return model
 
@@ -87,10 +105,39 @@ class Models:
             )
 
 
+def _router() -> Any:
+    return getattr(sys.modules.get("litellm.proxy.proxy_server"), "llm_router", None)
+
+
 def _deployments(alias: str, team: str) -> list[Json]:
-    router = getattr(sys.modules.get("litellm.proxy.proxy_server"), "llm_router", None)
-    found = router and router.get_model_list(model_name=alias, team_id=team or None)
+    found = (router := _router()) and router.get_model_list(model_name=alias, team_id=team or None)
     return list(found or [])
+
+
+def _overflow_window(alias: str, team: str) -> int | None:
+    """The largest among its `context_window_fallbacks`."""
+    routes = getattr(_router(), "context_window_fallbacks", None)
+    groups, _ = get_fallback_model_group(routes, alias) if routes else (None, None)
+    names = [group for group in groups or () if isinstance(group, str)]
+    return max(filter(None, (_least_window(_deployments(n, team)) for n in names)), default=None)
+
+
+def _id(deployment: Json) -> str:
+    return str((deployment.get("model_info") or {}).get("id", ""))
+
+
+def _tariff(deployment: Json) -> Tariff:
+    """LiteLLM keeps a deployment's own prices in its map, under the deployment's id."""
+    params, info = deployment["litellm_params"], deployment.get("model_info") or {}
+    stated = {name: value for name, value in (info | params).items() if value is not None}
+    has_own = "input_cost_per_token" in stated or "tiered_pricing" in stated
+    provider, slash, _ = params["model"].partition("/")
+    own = f"{provider if slash else 'openai'}/{_id(deployment)}"
+    return Tariff.of(params["model"], own if has_own else info.get("base_model") or "", stated)
+
+
+def _least_window(deployments: list[Json]) -> int | None:
+    return min(filter(None, map(_window, deployments)), default=None)
 
 
 def _in_ollama(deployment: Json) -> tuple[str, str] | None:
@@ -107,7 +154,7 @@ def _window(deployment: Json) -> int | None:
         return stated
     if place := _in_ollama(deployment):
         return ollama.loaded_window(*place)
-    entry = listed(info.get("base_model") or params["model"], litellm.model_cost)
+    entry = listed(info.get("base_model") or params["model"])
     return _positive(entry.get("max_input_tokens"))
 
 

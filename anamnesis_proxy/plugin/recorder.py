@@ -6,10 +6,7 @@ from collections import deque
 from contextlib import suppress
 from functools import partial
 
-from msgspec.structs import replace
-
 from ..reports import records
-from ..reports.prices import Usage
 from ..reports.records import Record
 from ..settings import Settings
 from ..store.chores import Chores
@@ -28,12 +25,9 @@ class Recorder:
         self._lock = threading.Lock()
         threading.Thread(target=self._keep_flushing, name="anamnesis-recorder", daemon=True).start()
 
-    def sent(self, record: Record) -> None:
+    def add(self, record: Record) -> None:
+        """When its request is sent, and again when that is answered."""
         self._waiting.append(record)
-
-    def answered(self, record: Record, usage: Usage) -> None:
-        if usage.total:
-            self._waiting.append(replace(record, usage=usage))
 
     def flush(self) -> None:
         with self._lock:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.formats.message import Json
+from ..core.policy.prices import Usage
 from ..errors import UserError
 
 LARGEST_FILE = 512 << 20
@@ -27,6 +28,8 @@ class Transcript:
     key: str = "messages"
     items: list[Json] = field(default_factory=list)
     times: list[float] = field(default_factory=list)
+    usage: dict[int, Usage] = field(default_factory=dict)  # by the length of the request
+    is_long_lived: bool = False  # its client had the provider cache for an hour
 
     def add(self, item: Json, stamp: object = None) -> None:
         last = self.times[-1] if self.times else 0.0
@@ -116,9 +119,19 @@ def _swe_agent_message(step: Json) -> Json:
 
 def _codex(name: str, records: list[Json]) -> Transcript:
     transcript = Transcript(name, {}, "input")
+    asked, is_replying = 0, False
     for record in records:
         payload = record.get("payload") or {}
-        if record.get("type") == "response_item":
+        if payload.get("type") == "token_count" and (info := payload.get("info")):
+            last = info["last_token_usage"]
+            usage = Usage(int(last["input_tokens"]), int(last.get("cached_input_tokens") or 0))
+            if usage.total:
+                transcript.usage.setdefault(asked, usage)
+        elif record.get("type") == "response_item":
+            is_input = "role" in payload and payload["role"] != "assistant"
+            is_reply = not (is_input or str(payload.get("type")).endswith("_output"))
+            asked = len(transcript.items) if is_reply and not is_replying else asked
+            is_replying = is_reply
             transcript.add(payload, record.get("timestamp"))
         elif record.get("type") == "turn_context" and payload.get("model"):
             transcript.frame["model"] = payload["model"]
@@ -142,11 +155,22 @@ def _claude_code(name: str, records: list[Json]) -> Transcript:
         if joined := replies.get(message.get("id")) or (follows and transcript.items[-1]):
             joined["content"] += blocks
         else:
+            if usage := message.get("usage"):
+                _note_claudes_usage(transcript, usage)
             transcript.add({"role": role, "content": blocks}, record.get("timestamp"))
         if role == "assistant" and message.get("id"):
             replies.setdefault(message["id"], transcript.items[-1])
             transcript.frame["model"] = message.get("model")
     return transcript
+
+
+def _note_claudes_usage(transcript: Transcript, usage: Json) -> None:
+    names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+    fresh, cached, written = (int(usage.get(name) or 0) for name in names)
+    if total := fresh + cached + written:
+        transcript.usage[len(transcript.items)] = Usage(total, cached, written)
+    lifetimes = usage.get("cache_creation") or {}
+    transcript.is_long_lived |= bool(lifetimes.get("ephemeral_1h_input_tokens"))
 
 
 def _last_branch(records: list[Json]) -> list[Json]:

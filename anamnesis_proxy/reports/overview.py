@@ -12,8 +12,9 @@ from .records import Audience, Record, Records
 
 DAYS, CONVERSATIONS, ENTRIES = 30, 5, 100
 METHOD = (
-    "Input costs, net of cache writes. The request that was sent is priced by the provider's"
-    " reported usage; the other one is an estimate."
+    "Input costs of answered requests, net of cache writes. The request that was sent is priced by"
+    " the provider's reported usage; the other one is an estimate. It assumes that an agent would"
+    " have compacted its own history early and for free, which understates the saving."
 )
 
 

@@ -8,10 +8,12 @@ import msgspec
 from msgspec import Struct
 
 from ..caller import Caller
+from ..core.policy.prices import Prices, Usage
 from ..engine.report import Report
 from ..store.database import Database, Row, slots
 from ..store.ledger import DAY
-from .prices import Costs, Prices, Usage, costs
+from .comparison import Comparison, compare
+from .costs import Costs, costs
 
 MOST_CALLS = 5_000  # of one conversation
 _NEWEST = "ORDER BY sent_at DESC LIMIT ?"
@@ -29,10 +31,12 @@ class Record(Struct):
     user: str = ""
     key: str = ""
     usage: Usage | None = None
+    answered: bool = True  # a request that was refused, or is still waiting, has cost nothing
+    spend: float = 0.0  # all that the gateway charged, output too
 
     @property
     def costs(self) -> Costs:
-        return costs(self.report, self.prices, self.usage)
+        return costs(self.report, self.prices, self.usage) if self.answered else Costs(0.0, 0.0)
 
 
 class Total(Struct):
@@ -40,6 +44,7 @@ class Total(Struct):
     shadow: bool  # what would have been saved
     requests: int
     cuts: int
+    answered: int  # the tokens and costs are of these alone
     measured: int  # requests with the provider's own usage
     tokens_in: int
     tokens_out: int
@@ -63,12 +68,14 @@ class Audience(NamedTuple):
 
 
 def save(database: Database, records: list[Record]) -> None:
-    """A record that is saved again has got its usage."""
+    """A record that is saved again has been answered."""
     rows = [_row(record) for record in records]
-    insert = f"INSERT INTO requests VALUES ({slots(rows[0])})"
-    updates = ", ".join(f"{name} = excluded.{name}" for name in (*_COUNTS, *_COSTS, "body"))
+    names = list(rows[0])
+    insert = f"INSERT INTO requests ({', '.join(names)}) VALUES ({slots(names)})"
+    updates = ", ".join(f"{name} = excluded.{name}" for name in names[1:])
     with database.transaction():
-        database.run_many(f"{insert} ON CONFLICT (id) DO UPDATE SET {updates}", rows)
+        values = [list(row.values()) for row in rows]
+        database.run_many(f"{insert} ON CONFLICT (id) DO UPDATE SET {updates}", values)
 
 
 class Records:
@@ -79,7 +86,7 @@ class Records:
     def totals(self) -> dict[str, list[Total]]:
         """By team, by model and by day. Of the whole owner, whichever of its keys asks."""
         condition, values = self._condition(own_key=False)
-        counts = (f"CAST(sum({column}) AS BIGINT)" for column in ("cut", *_COUNTS))
+        counts = (f"CAST(sum({column}) AS BIGINT)" for column in ("cut", "answered", *_COUNTS))
         sums = ", ".join([*counts, *(f"sum({column})" for column in _COSTS)])
         rows = self._database.run(
             f"SELECT owner, model, day, shadow, count(*), {sums} FROM requests WHERE {condition}"
@@ -87,6 +94,17 @@ class Records:
             values,
         )
         return {name: _summed(rows, by) for by, name in enumerate(("team", "model", "day"))}
+
+    def comparison(self) -> Comparison | None:
+        """Of the conversations that were served with `holdout` set, if there are any."""
+        condition, values = self._condition(own_key=False)
+        rows = self._database.run(
+            "SELECT held_out, sum(spend), count(*), CAST(sum(repeated_reads) AS BIGINT) FROM requests"
+            f" WHERE {condition} AND trial <> '' AND answered = 1 GROUP BY owner, trial, held_out",
+            values,
+        )
+        groups = ([row[1:] for row in rows if row[0] == held_out] for held_out in (0, 1))
+        return compare(*groups) if rows else None
 
     def conversations(self, limit: int) -> list[list[Record]]:
         """The latest that have more than one request."""
@@ -147,16 +165,29 @@ def _summed(rows: list[Row], column: int) -> list[Total]:
     return totals
 
 
-def _row(record: Record) -> tuple[object, ...]:
+def _row(record: Record) -> dict[str, object]:
     report, is_shadow = record.report, record.report.action == "shadow"
     sent = report.tokens_in if is_shadow else report.tokens_out
-    scale = record.usage.total / sent if record.usage and sent else 1
-    return (
-        *(report.request_id, record.owner, record.user, record.key),
-        *(report.conversation or report.request_id, record.sent_at),
-        *(time.strftime("%Y-%m-%d", time.gmtime(record.sent_at)), record.model),
-        *(int(is_shadow), int(report.is_cut), int(record.usage is not None)),
-        *(round(report.tokens_in * scale), round(report.tokens_out * scale)),
-        *record.costs,
-        msgspec.msgpack.encode(record),
-    )
+    scale = record.usage.total / sent if record.usage and sent else int(record.answered)
+    return {
+        "id": report.request_id,
+        "owner": record.owner,
+        "user_id": record.user,
+        "key_id": record.key,
+        "conversation": report.conversation or report.request_id,
+        "sent_at": record.sent_at,
+        "day": time.strftime("%Y-%m-%d", time.gmtime(record.sent_at)),
+        "model": record.model,
+        "shadow": int(is_shadow),
+        "cut": int(report.is_cut),
+        "answered": int(record.answered),
+        "measured": int(record.usage is not None),
+        "tokens_in": round(report.tokens_in * scale),
+        "tokens_out": round(report.tokens_out * scale),
+        **dict(zip(_COSTS, record.costs, strict=True)),
+        "trial": report.trial,
+        "held_out": int(report.held_out),
+        "repeated_reads": report.repeated_reads,
+        "spend": record.spend,
+        "body": msgspec.msgpack.encode(record),
+    }

@@ -1,46 +1,76 @@
 """Plays saved conversations through the rewriter, with a store of their own that is thrown away."""
 
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..core.attention.terms import CODE_LIKE
-from ..core.clients.actions import telling_lines
 from ..core.clients.reader import reader_for
-from ..core.formats.message import Argument, Json, MalformedError, Text, ToolCall
+from ..core.formats.message import Json, MalformedError, ToolCall
 from ..core.formats.request import Request
-from ..core.history.history import History, read
-from ..core.history.spans import LINE_NUMBER
+from ..core.history.history import MESSAGE_TOKENS, History
+from ..core.policy.caching import LONG_SECONDS, as_requested
 from ..core.policy.profile import Profile
+from ..embedding.vocabulary import count_tokens
+from ..engine.report import Report
 from ..engine.rewriter import Rewriter
 from ..errors import UserError
 from ..memory.wording import shortened
 from ..settings import Settings
+from . import losses
+from .costs import Costs, Side, beside, costs
 from .logs import Transcript
-from .prices import Prices, cache_seconds, listed
+from .metering import Fit, fit
 from .records import Record
+from .tariffs import Tariff
 
 ASSUMED_MODEL = "claude-sonnet-4-5"
-TOLERABLE_MISSES, WORTHWHILE_SAVING = 0.03, 0.05
+TOLERABLE_MISSES, WORTHWHILE_SAVING, ENOUGH_WORDS = 0.03, 0.05, 0.99
 LABEL_CHARS = 90
-_NAME = re.compile(r"\w[\w./-]{4,200}\w")
-
-
-@dataclass
-class Call:
-    length: int  # of the history before it
-    borrowed: set[str]  # the names and lines of the history that its tool calls use
 
 
 @dataclass
 class Conversation:
     transcript: Transcript
-    model: str
+    tariff: Tariff
     is_priced: bool
-    calls: list[Call]
+    preamble: int  # the transcript's items before its history
+    calls: list[losses.Call]
+    said: list[tuple[int, str]]  # the person's lines
     labels: list[str]
+    fit: Fit
+
+    @property
+    def profile(self) -> Profile:
+        # A log has no marks, so what the client's marks would allow is taken as given.
+        profile = replace(self.tariff.profile(ratio=self.fit.ratio), needs_marks=False)
+        return as_requested(profile, LONG_SECONDS * self.transcript.is_long_lived, is_marked=True)
+
+    def body(self, length: int) -> Json:
+        """With a stand-in of the right size for what the log lacks."""
+        body = self.transcript.body(self.preamble + length)
+        hidden = [{"description": " the" * self.fit.hidden}]
+        return body | {"functions": hidden} if self.fit.hidden else body
+
+
+class ReplayedCall(Record):
+    """Without us, it cost what its log says."""
+
+    follows_compaction: bool = False  # so its usage is of a shorter history than we replay
+
+    @property
+    def costs(self) -> Costs:
+        report, usage = self.report, self.usage
+        if not usage:
+            return costs(report, self.prices)
+        paid = self.prices.paid(usage)
+        if report.action == "untouched" and not self.follows_compaction:
+            return Costs(paid, paid)
+        scale = 1 if self.follows_compaction else usage.total / report.tokens_in
+        logged = Side(usage.total, report.cached_untouched * scale * (not self.follows_compaction))
+        ours, frame = Side(report.tokens_out, report.cached).scaled(scale), report.tiers.fixed
+        return Costs(paid, beside(usage, logged, ours, frame * scale, report.expired, self.prices))
 
 
 @dataclass
@@ -53,6 +83,8 @@ class Summary:
     cost_with: float
     cuts: int
     missed_calls: int
+    measured: int  # calls with the log's own usage
+    words_kept: float  # the share of the person's own words that arrive, over all calls
 
 
 @dataclass
@@ -62,19 +94,22 @@ class Run:
     budget: int | None
     records: list[list[Record]] = field(default_factory=list)
     misses: int = 0
+    said: int = 0  # characters, summed over the calls
+    unheard: int = 0
 
     def summary(self) -> Summary:
-        reports = [record.report for each in self.records for record in each]
-        costs = [record.costs for each in self.records for record in each]
+        records = [record for each in self.records for record in each]
         return Summary(
             self.budget,
-            calls=len(reports),
-            tokens_in=sum(report.tokens_in for report in reports),
-            tokens_out=sum(report.tokens_out for report in reports),
-            cost_without=round(sum(cost.without for cost in costs), 6),
-            cost_with=round(sum(cost.with_us for cost in costs), 6),
-            cuts=sum(report.is_cut for report in reports),
+            calls=len(records),
+            tokens_in=sum(r.usage.total if r.usage else r.report.tokens_in for r in records),
+            tokens_out=sum(record.report.tokens_out for record in records),
+            cost_without=round(sum(record.costs.without for record in records), 6),
+            cost_with=round(sum(record.costs.with_us for record in records), 6),
+            cuts=sum(record.report.is_cut for record in records),
             missed_calls=self.misses,
+            measured=sum(record.usage is not None for record in records),
+            words_kept=round(self.words_kept, 4),
         )
 
     @property
@@ -86,83 +121,96 @@ class Run:
     def miss_rate(self) -> float:
         return self.misses / sum(map(len, self.records))
 
+    @property
+    def words_kept(self) -> float:
+        return 1 - self.unheard / self.said if self.said else 1.0
+
+    def judge(
+        self, conversation: Conversation, call: losses.Call, body: Json, report: Report
+    ) -> None:
+        said = [line for index, line in conversation.said if index < call.length]
+        self.said += sum(map(len, said))
+        if report.tiers.cold:
+            shown = losses.text_of(body)
+            lines = set(map(str.strip, shown.splitlines()))
+            self.misses += not all(item in shown for item in call.borrowed)
+            self.unheard += sum(
+                len(line) for line in said if line not in lines and line not in shown
+            )
+
 
 def prepare(transcript: Transcript, model: str | None) -> Conversation:
     try:
         request = Request.read(transcript.body(len(transcript.items)))
-        history = History(request.format, reader_for(next(request.frame_texts(), "")), len)
-        history.follow(request.history, 0)
+        frame = list(request.frame_texts())
+        history = History(request.format, reader_for("".join(frame[:1])), count_tokens)
+        history.follow([*request.history, *request.prefill], 0)
     except (MalformedError, RecursionError) as error:
         raise UserError(f"{transcript.name}: {error}.") from None
-    model = model or str(transcript.frame.get("model") or "")
-    is_priced = bool(listed(model).get("input_cost_per_token"))
-    calls = list(_calls(history, len(request.preamble)))
-    if not calls:
+    if not (calls := list(losses.calls(history))):
         raise UserError(f"{transcript.name}: it holds no request.")
-    labels = [_label(history, index) for index in range(len(history))]
-    return Conversation(transcript, model if is_priced else ASSUMED_MODEL, is_priced, calls, labels)
+    tariff = Tariff.of(model or str(transcript.frame.get("model") or ""))
+    is_priced, preamble = bool(tariff.prices.fresh), len(request.preamble)
+    fixed = sum(count_tokens(text) + MESSAGE_TOKENS for text in frame)
+    sizes = [
+        *accumulate(map(sum, zip(history.tokens, history.thinking, strict=True)), initial=fixed)
+    ]
+    return Conversation(
+        transcript,
+        tariff if is_priced else Tariff.of(ASSUMED_MODEL),
+        is_priced,
+        preamble,
+        calls,
+        losses.persons_lines(history),
+        [_label(history, index) for index in range(len(history))],
+        fit({preamble + call.length: sizes[call.length] for call in calls}, transcript.usage),
+    )
 
 
 def play(conversations: list[Conversation], budget: int | None, advance: Callable[[], None]) -> Run:
     run = Run(budget)
+    own = {"database_url": None, "mode": "on", "capture": False, "holdout": 0, "budget": budget}
     for conversation in conversations:
-        model, transcript = conversation.model, conversation.transcript
-        profile = Profile(model, cache_seconds=cache_seconds(model))
-        prices = Prices.of(listed(model))
         run.records.append(records := [])
+        profile, times = conversation.profile, conversation.transcript.times
         with TemporaryDirectory() as home:
-            own = {"home": Path(home), "database_url": None, "mode": "on", "capture": False}
-            rewriter = Rewriter(Settings.from_config().model_copy(update=own | {"budget": budget}))
+            rewriter = Rewriter(
+                Settings.from_config().model_copy(update=own | {"home": Path(home)})
+            )
             rewriter.ready()
             for call in conversation.calls:
-                sent, now = transcript.body(call.length), transcript.times[call.length - 1]
-                body, report = rewriter.rewrite(sent, now=now, profile=profile)
-                records.append(Record(report, now, model, prices))
-                if call.borrowed and report.tiers.cold:
-                    shown = _text_of(body)
-                    run.misses += not all(item in shown for item in call.borrowed)
+                now = times[conversation.preamble + call.length - 1]
+                body, report = rewriter.rewrite(
+                    conversation.body(call.length), now=now, profile=profile
+                )
+                records.append(_record(conversation, call, report, now))
+                run.judge(conversation, call, body, report)
                 advance()
             rewriter.chores.finish()
     return run
 
 
 def recommended(runs: list[Run]) -> Run | None:
-    """The cheapest of those that seldom miss, or else the one that misses least."""
+    """The cheapest of those that keep the person's words and seldom miss, or else the closest."""
     worthwhile = [run for run in runs if run.saving >= WORTHWHILE_SAVING]
-    careful = [run for run in worthwhile if run.miss_rate <= TOLERABLE_MISSES]
+    heard = [run for run in worthwhile if run.words_kept >= ENOUGH_WORDS] or worthwhile
+    careful = [run for run in heard if run.miss_rate <= TOLERABLE_MISSES]
     best = max(careful, key=lambda run: run.saving, default=None)
-    return best or min(worthwhile, key=lambda run: run.miss_rate, default=None)
+    return best or min(heard, key=lambda run: run.miss_rate, default=None)
 
 
-def _calls(history: History, offset: int) -> Iterator[Call]:
-    messages = history.messages
-    names: set[str] = set()
-    lines: set[str] = set()
-    borrowed: set[str] = set()
-    known_names, known_lines = set[str](), set[str]()
-    for index, message in enumerate(messages):
-        if message.role != "assistant" or not index or messages[index - 1].role != "assistant":
-            known_names |= names
-            known_lines |= lines
-            names, lines = set(), set()
-            if message.role == "assistant" and index:
-                yield Call(offset + index, borrowed := set())
-        for part in (part for part in message.parts if isinstance(part, Text | Argument)):
-            found = {name for name in _NAME.findall(part.text) if CODE_LIKE.search(name)}
-            if isinstance(part, Argument):
-                borrowed |= found & known_names
-            names |= found
-            lines.update(telling_lines(LINE_NUMBER.sub("", part.text)))
-        for action in history.actions(index).values():
-            borrowed.update(*(edit.removed & known_lines for edit in action.edits))
-    if messages[-1].role != "assistant":
-        yield Call(offset + len(messages), set())
-
-
-def _text_of(body: Json) -> str:
-    request = Request.read(body)
-    messages = (read(request.format, raw) for raw in request.history)
-    return "\n".join([*request.frame_texts(), *(part.text for m in messages for part in m.parts)])
+def _record(conversation: Conversation, call: losses.Call, report: Report, now: float) -> Record:
+    transcript, tariff = conversation.transcript, conversation.tariff
+    length, compacted_at = conversation.preamble + call.length, conversation.fit.compacted_at
+    return ReplayedCall(
+        report,
+        now,
+        tariff.model,
+        tariff.long_lived if transcript.is_long_lived else tariff.prices,
+        usage=transcript.usage.get(length),
+        answered=not transcript.usage or length in transcript.usage,
+        follows_compaction=compacted_at is not None and length >= compacted_at,
+    )
 
 
 def _label(history: History, index: int) -> str:

@@ -12,7 +12,7 @@ from rich.table import Table
 from ..core.formats.message import Json
 from ..errors import UserError
 from .config import STAND_IN, save, stand_in_config
-from .gateway import running
+from .gateway import SHIPPED_PRICES, running
 
 BUDGET, TURNS, SHOWN_EVERY = 6_000, 60, 12
 FACT = "The staging database listens on port 6543."
@@ -32,7 +32,7 @@ def play() -> None:
         environment = {"LITELLM_MASTER_KEY": key, "ANAMNESIS_HOME": folder}
         with (
             Path(folder, "log").open("wb") as log,
-            running(save(config, Path(folder)), environment, log=log) as gateway,
+            running(save(config, Path(folder)), environment | SHIPPED_PRICES, log=log) as gateway,
             httpx.Client(
                 base_url=gateway.url,
                 headers={"authorization": f"Bearer {key}"},

@@ -15,8 +15,9 @@ import httpx
 from ..errors import UserError
 
 START_SECONDS, STOP_SECONDS = 180, 15
-# The copies that LiteLLM ships, so that starting needs no network.
-OFFLINE = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True"}
+# The copies that LiteLLM ships. Its prices are fetched unless told not to: they lack new models.
+SHIPPED_HEADERS = {"LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True"}
+SHIPPED_PRICES = {"LITELLM_LOCAL_MODEL_COST_MAP": "True"}
 
 
 class Gateway(NamedTuple):
@@ -51,7 +52,7 @@ def running(
     ]
     process = subprocess.Popen(
         command,
-        env=OFFLINE | os.environ | dict(environment),
+        env=SHIPPED_HEADERS | os.environ | dict(environment),
         stdin=subprocess.DEVNULL,
         stdout=log or subprocess.DEVNULL,  # a banner, and a line for each request
         stderr=log,

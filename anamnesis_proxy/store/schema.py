@@ -116,7 +116,12 @@ MIGRATIONS = [
     );
     CREATE INDEX prefixes_by_time ON prefixes (sent_at);
     CREATE INDEX prefixes_by_lineage ON prefixes (owner, lineage);
-    CREATE INDEX views_by_length ON views (owner, length)
+    CREATE INDEX views_by_length ON views (owner, length);
+    ALTER TABLE requests ADD COLUMN answered INTEGER NOT NULL DEFAULT 1;
+    ALTER TABLE requests ADD COLUMN trial TEXT NOT NULL DEFAULT '';
+    ALTER TABLE requests ADD COLUMN held_out INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE requests ADD COLUMN repeated_reads INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE requests ADD COLUMN spend DOUBLE PRECISION NOT NULL DEFAULT 0
     """,
 ]
 

@@ -14,6 +14,7 @@ from anamnesis_proxy.serving.gateway import running
 
 PARTS = "tests.support.gateway_parts"
 ROUTES = ("chat", "messages", "passthrough", "responses")
+SPARES_PRICES = {"input_cost_per_token": 7e-6, "output_cost_per_token": 1e-6}
 MODELS = {"chat": "gpt-4o", "responses": "gpt-4o"}  # the others take Claude
 
 
@@ -68,6 +69,10 @@ def started(folder, upstream, settings=None, environment=None, workers=1, plugin
         "model_list": [
             model("gpt-4o", "openai/gpt-4o"),
             model("claude-opus-5-5", "anthropic/claude-opus-5-5"),
+            model("gpt-5.5", "openai/gpt-5.5"),
+            model("busy", "openai/busy", {"max_input_tokens": 200_000}),
+            model("spare", "openai/spare", {"max_input_tokens": 8_000}, **SPARES_PRICES),
+            model("narrow", "openai/narrow", {"max_input_tokens": 8_000}),
             model("embedder", "openai/text-embedding-3-small"),
             model("small", "openai/small", {"max_input_tokens": 32_000}),
             model("mixed", "openai/gpt-4o"),
@@ -78,13 +83,18 @@ def started(folder, upstream, settings=None, environment=None, workers=1, plugin
             ),
         ],
         "litellm_settings": {"callbacks": [CALLBACK] * plugin + [f"{PARTS}.recorder"]},
-        "router_settings": {"num_retries": 0},
+        "router_settings": {
+            "num_retries": 0,
+            "fallbacks": [{"busy": ["spare"]}],
+            "context_window_fallbacks": [{"narrow": ["gpt-4o"]}],
+        },
         "general_settings": {"custom_auth": f"{PARTS}.authenticate"},
         "guardrails": [{"guardrail_name": "masking", "litellm_params": masking}],
         "callback_settings": {"anamnesis": {"home": str(folder / "home")} | (settings or {})},
     }
     environment = {
         "LITELLM_MASTER_KEY": "sk-unused-under-custom-auth",
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
         "ANTHROPIC_API_BASE": upstream.url,
         "ANTHROPIC_API_KEY": "unused",
         "PYTHONPATH": str(Path(__file__).parents[2]),

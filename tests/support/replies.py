@@ -19,11 +19,12 @@ class Reply(NamedTuple):
     said: str | tuple
     tokens: int
     signature: str | None
+    cached: int | None = None  # if the provider keeps a cache
 
 
 def chat(reply):
     head = {"id": f"chatcmpl-{reply.id}", "created": 1, "model": reply.model}
-    cached = {"prompt_tokens_details": {"cached_tokens": reply.tokens // 2}}
+    cached = {"prompt_tokens_details": {"cached_tokens": reply.cached or 0}}
     usage = {
         "prompt_tokens": reply.tokens,
         "completion_tokens": 2,
@@ -65,6 +66,9 @@ def messages(reply):
         "stop_sequence": None,
     }
     usage = {"input_tokens": reply.tokens, "output_tokens": 2}
+    if reply.cached is not None:
+        usage |= {"input_tokens": 0, "cache_read_input_tokens": reply.cached}
+        usage["cache_creation_input_tokens"] = reply.tokens - reply.cached
     head = {"id": f"msg_{reply.id}", "type": "message", "role": "assistant", "model": reply.model}
     events = [{"type": "message_start", "message": head | {"content": [], "usage": usage}}]
     for index, (_, start, deltas) in enumerate(parts):

@@ -3,6 +3,7 @@
 import json
 import secrets
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from anamnesis_proxy.embedding.vocabulary import count_tokens
@@ -28,6 +29,8 @@ class Upstream(ThreadingHTTPServer):
         self.usage = lambda tokens: tokens
         self.script = lambda body: "Done."  # text, or a (tool, arguments) call
         self.thinks_before_text = True
+        self.refuses = lambda body: None  # or why, for a refusal that the test expects
+        self.cache, self.reported = None, 0
         self.mid_stream = lambda: None
 
     def answer(self, dialect, body):
@@ -36,11 +39,13 @@ class Upstream(ThreadingHTTPServer):
         tokens = count_tokens(
             readable([body.get("system"), body.get("instructions"), provider.history(body)])
         )
+        tokens, cached = self.cache.charge(body, time.time()) if self.cache else (tokens, None)
+        self.reported = self.usage(tokens)
         signature = provider.sign(body) if dialect == "messages" and "thinking" in body else None
         said = self.script(body)
         signature = signature if self.thinks_before_text or not isinstance(said, str) else None
         return replies.Reply(
-            secrets.token_hex(6), body["model"], said, self.usage(tokens), signature
+            secrets.token_hex(6), body["model"], said, self.reported, signature, cached
         )
 
     def handle_error(self, request, client_address):
@@ -68,18 +73,25 @@ class Handler(BaseHTTPRequestHandler):
             self.server.bodies.append(body)
             self._send(200, replies.OTHER)
             return
+        if why := self.server.refuses(body):
+            self.server.bodies.append(body)
+            self._refuse(why)
+            return
         try:
             reply = self.server.answer(dialect, body)
         except provider.RejectedError as error:
             self.server.rejections.append(str(error))
-            detail = {"type": "invalid_request_error", "message": str(error)}
-            self._send(400, {"type": "error", "error": detail})
+            self._refuse(str(error))
             return
         whole, events = replies.FORMATS[dialect](reply)
         if body.get("stream"):
             self._stream(events)
         else:
             self._send(200, whole)
+
+    def _refuse(self, why):
+        detail = {"type": "invalid_request_error", "message": why}
+        self._send(400, {"type": "error", "error": detail})
 
     def _send(self, status, payload):
         encoded = json.dumps(payload).encode()

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from ..history.history import History
+from ..tiers.account import UNLIMITED
 from ..tiers.archive import Archive
 from ..tiers.cut import cut, cut_to_recent_turns, cut_traffic
 from ..tiers.kept import KeptMessages
@@ -25,6 +26,7 @@ Cause = Literal[
     "", "size", "pays", "expired", "question", "reread", "shared", "settings", "memory", "thinking",
     "failure",
 ]  # fmt: skip
+ROOMIER = 1.5
 MOST_INDEXED = 5_000_000  # tokens
 NO_VIEW, NO_TALLY = View(), Tally()
 RETRY_TOKENS = 500  # added to the bias, so that a cut is not tried again at once
@@ -38,6 +40,7 @@ class Previous:
     length: int = 0
     is_request: bool = True  # that request ended there
     certain: bool = True  # a reply to it was produced after this view, and with this frame
+    reframed: bool = False  # it had another system prompt or other tools, so none of it is cached
     withdrawn: bool = False  # it cites memory that may no longer be sent
     displaced: bool = False  # another branch has cut it since this one was last seen
     tally: Tally = NO_TALLY
@@ -110,12 +113,16 @@ class Planner:
         return Decision(cut_to_recent_turns(history, limits, self.archive.tuning), cause)
 
     def _cause_to_start_over(self) -> Cause:
-        previous, budget = self.previous, self.limits.room.budget
+        previous, room = self.previous, self.limits.room
         if previous.withdrawn:
             return "memory"
         if not (last := previous.view.cut):
             return ""
-        if self.offer and last.budget and (budget is None or budget > last.budget):
+        # Talk that was given up for a small budget, or for a fallback's window, comes back.
+        is_roomier = last.beside_talk is None and room.limit > ROOMIER * last.limit
+        if self.offer and (
+            is_roomier or (last.budget and (room.budget or UNLIMITED) > last.budget)
+        ):
             return "settings"
         if not previous.is_request:  # the cut was made for another ending
             needed = KeptMessages.required(

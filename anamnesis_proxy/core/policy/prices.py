@@ -18,6 +18,7 @@ class Prices(Struct, frozen=True):
     read: float = 0.0
     write: float = 0.0
     dearer: "tuple[tuple[int, Prices], ...]" = ()  # for a request over each size, smallest first
+    least_cached: int = 1_024  # a shorter prefix is not cached
 
     def at(self, tokens: float) -> "Prices":
         return next((prices for size, prices in reversed(self.dearer) if tokens > size), self)
@@ -33,9 +34,11 @@ class Prices(Struct, frozen=True):
 
     def scaled(self, factor: float) -> "Prices":
         dearer = tuple((size, prices.scaled(factor)) for size, prices in self.dearer)
-        return Prices(self.fresh * factor, self.read * factor, self.write * factor, dearer)
+        return Prices(
+            self.fresh * factor, self.read * factor, self.write * factor, dearer, self.least_cached
+        )
 
     def uncached(self) -> "Prices":
         """Where nothing is ever cached, every token has the plain price."""
         dearer = tuple((size, prices.uncached()) for size, prices in self.dearer)
-        return Prices(self.fresh, self.fresh, self.fresh, dearer)
+        return Prices(self.fresh, self.fresh, self.fresh, dearer, self.least_cached)

@@ -24,6 +24,9 @@ class Profile:
     _: KW_ONLY
     ratio: float = 1.0  # the provider's count of tokens, over ours
     dearer: tuple[tuple[int, Prices], ...] = ()  # the prices of long requests
+    long_lived: Prices | None = None  # those of a request that asks for an hour or more
+    caches_marked: bool = True  # False where usage has shown that nothing is cached
+    caches_unmarked: bool = True
     needs_marks: bool = False  # a cached prefix is found only where a mark or a request ended
     stores_marked: bool = False  # each marked prefix is a stored cache, which is paid for
 

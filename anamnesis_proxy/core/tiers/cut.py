@@ -182,6 +182,7 @@ def _view(kept: KeptMessages, clips: list[Clip], digest: Digest, limits: CutLimi
         tokens=opening + sum(history.tokens[index] for index in whole),
         pins=tuple(pin.id for pin in limits.pins),
         budget=limits.room.budget,
+        limit=limits.room.limit,
         is_extensible=digest.is_extensible,
         beside_talk=digest.beside_talk,
         digest_tokens=written,

@@ -103,6 +103,7 @@ class Cut(Struct, frozen=True):
     tokens: int  # all of the above, without signed thinking
     pins: tuple[str, ...] = ()
     budget: int | None = None  # that it was made for
+    limit: int = 0  # by that and by the window
     is_extensible: bool = False  # the next cut may add a chapter
     beside_talk: int | None = None  # if it keeps all talk, what its account takes beyond that
     digest_tokens: int = 0  # what we wrote
