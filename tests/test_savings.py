@@ -104,7 +104,7 @@ def test_a_refused_request_costs_and_saves_nothing(proxy, upstream):
 
 @pytest.mark.parametrize("route", ["chat", "messages", "responses"])
 def test_a_fallback_gets_a_body_that_fits_it_and_sets_the_price(proxy, upstream, route):
-    team, client = next(TEAMS), Client(route, model="busy").ask("Fall back.").work(90)
+    team, client = next(TEAMS), Client(route, model="busy").ask("Fall back.").chatter(300)
     upstream.refuses = lambda body: body["model"] == "busy" and "Overloaded."
     response = proxy.request(route, client.body(), key(team_id=team, **own({"budget": None})))
     first, second = (len(readable(provider.history(body))) for body in upstream.bodies)
@@ -114,7 +114,7 @@ def test_a_fallback_gets_a_body_that_fits_it_and_sets_the_price(proxy, upstream,
     assert total.cost_with == pytest.approx(upstream.reported * 7e-6, rel=0.3)
 
     upstream.refuses = lambda body: None
-    proxy.request(route, client.work(1).body(), key(team_id=team, **own({"budget": None})))
+    proxy.request(route, client.chatter(1).body(), key(team_id=team, **own({"budget": None})))
     assert len(readable(provider.history(upstream.bodies[-1]))) > first
 
 
@@ -122,8 +122,7 @@ def test_a_route_to_a_larger_window_takes_the_request_whole(proxy, upstream):
     document = "\n".join(prose(random.Random(n), 12) for n in range(2_000))
     client = Client(model="narrow").ask(document).say("Read.").ask("Translate it.")
     upstream.refuses = lambda body: (
-        body["model"] == "narrow"
-        and "maximum context length is 8000. Please reduce the length; context_length_exceeded"
+        body["model"] == "narrow" and "This model's maximum context length is 8000 tokens."
     )
     proxy.request("chat", client.body(), key(**own({"budget": None})))
     assert (upstream.bodies[-1]["model"], upstream.bodies[-1]["messages"]) == (

@@ -17,8 +17,8 @@ class Tuning:
     least_drop: int = 10_000
     least_drop_at_pause: int = 3_000
     """A cut by choice leaves out at least this. A pause is a new request, or an expired cache."""
-    patience: float = 2.0
-    patience_at_pause: float = 0.15
+    patience: float = 5.0
+    patience_at_pause: float = 0.25
     """A cut is bought once the rent paid on what it drops reaches its price this many times."""
     slack: float = 0.045
     """How much dearer than no proxy a conversation may get. The promise is 5%; counts differ."""
@@ -56,13 +56,13 @@ class Tuning:
     """What the account gets of a small room, up to half of it."""
     ample_account: int = 16_000
     """Without a budget: remarks, reports and the record, beside all the talk."""
-    default_room: int = 48_000
+    default_room: int = 56_000
     """Without a budget, the files and excerpts take their shares of this."""
     refill: float = 0.8
     """How full an account is made, so that the next cuts can add to it and leave it cached."""
     worth_keeping: float = 0.1
     """The least salience that earns a place in the account, however much room there is."""
-    names_share: float = 0.135
+    names_share: float = 0.14
     """The list of files, with the names in them."""
     reach_share: float = 0.14
     """Old edits and reads, for an agent that edits from memory."""
