@@ -45,7 +45,7 @@ def test_the_sample_configurations_are_valid():
     ]
     assert [Settings.from_config(s["anamnesis"]).teams["support"].budget for s in sections] == [
         8_000
-    ] * 2
+    ] * 3
 
 
 @pytest.mark.parametrize("program", snippets("python"), ids=lambda program: program.split("\n")[0])

@@ -25,8 +25,8 @@ GROWTH = ["call", "call", "call", "parallel", "huge", "question"]
 EVENTS = ["retry", "branch", "restart", "other worker", "system", "smaller model", "idle"]
 PIN = "Use tabs, not spaces."
 OURS = re.compile(
-    r"</?anamnesis-|\[#|…|\[… |\[Earlier|Past messages|Work done|From the calls|Files, with|Added by"
-    r"|These al"
+    r"</?anamnesis-|\[#|…|\[… |\[Earlier|Past messages|Work done|From the calls|Files, with"
+    r"|Added by|These al"
 )
 
 

@@ -99,7 +99,7 @@ class Tuning:
     finding: float = 2.0
     """Multiplies that of a paragraph that gives a cause, a result or a decision."""
     answered: float = 2.5
-    """Multiplies that of a question, and of its options, that the person answered in a few words."""
+    """Multiplies that of a question and its options, if the person answered in a few words."""
     report: float = 0.4
     fetched: float = 0.15
     """An issue, a page or a document; four times that if the person pointed at it."""

@@ -57,7 +57,7 @@ class Model:
         return self.cache_watch.corrected(self.tariff.profile(window, self.calibration.ratio))
 
     def prices(self, report: Report, deployment: str = "", is_long: bool | None = None) -> Prices:
-        """Of the deployment that answered. Its usage may say whether it wrote for a long lifetime."""
+        """Of the deployment that answered. Its usage may say whether it wrote for long."""
         tariff = self.tariffs.get(deployment, self.tariff)
         is_long = report.asked_seconds >= LONG_SECONDS if is_long is None else is_long
         prices = tariff.long_lived if is_long else tariff.prices

@@ -99,8 +99,9 @@ class Records:
         """Of the conversations that were served with `holdout` set, if there are any."""
         condition, values = self._condition(own_key=False)
         rows = self._database.run(
-            "SELECT held_out, sum(spend), count(*), CAST(sum(repeated_reads) AS BIGINT) FROM requests"
-            f" WHERE {condition} AND trial <> '' AND answered = 1 GROUP BY owner, trial, held_out",
+            "SELECT held_out, sum(spend), count(*), CAST(sum(repeated_reads) AS BIGINT)"
+            f" FROM requests WHERE {condition} AND trial <> '' AND answered = 1"
+            " GROUP BY owner, trial, held_out",
             values,
         )
         groups = ([row[1:] for row in rows if row[0] == held_out] for held_out in (0, 1))

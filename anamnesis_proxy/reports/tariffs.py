@@ -20,7 +20,7 @@ CAUTIOUS = Prices(1.0, 0.025, 1.25)
 LOCAL_PROVIDERS = ("ollama", "ollama_chat", "hosted_vllm", "lm_studio", "llamafile")
 _TIER_KEY = re.compile(r"_above_(\d+)k_tokens$")
 _NEW_GPT = r"gpt-(?:5\.[6-9]|[6-9])"
-# How long an idle prefix may stay cached; the first match holds. Too long a guess only delays a cut.
+# How long an idle prefix may stay cached; the first match holds. A long guess only delays a cut.
 _LIFETIMES = (("claude", 300.0), (_NEW_GPT, 1_800.0), ("", 86_400.0))
 
 

@@ -22,7 +22,8 @@ HASHES_PER_QUERY = 256
 WAYPOINT = 1 << 30  # in the place of a generation
 _encode = msgspec.msgpack.Encoder().encode
 _FIELDS = "length, sent_at, frame, shadow, conversation, tail, rent, bias, generation, contested"
-_INSERT = f"INSERT INTO prefixes ({_FIELDS}, cut_id, body, owner, user_id, key_id, prefix, lineage, margin)"
+_PLACE = "owner, user_id, key_id, prefix"
+_INSERT = f"INSERT INTO prefixes ({_FIELDS}, cut_id, body, {_PLACE}, lineage, margin)"
 _RENEWED = (
     "sent_at",
     "frame",
@@ -87,7 +88,7 @@ class Ledger:
         previous: LedgerRow | None,
         account: tuple[bytes, float],
     ) -> bool:
-        """False if another writer was first. `account` is a lineage, and what the row adds to it."""
+        """False if another writer was first. `account` is a lineage, and the row's margin."""
         cut_id, body = self._store_cut(caller, row, previous), _encode(replace(row.view, cut=None))
         values = (*_values(row, cut_id, body, caller, hashes), *account)
         insert = f"{_INSERT} VALUES ({slots(values)}) ON CONFLICT DO NOTHING RETURNING 1"
@@ -126,7 +127,7 @@ class Ledger:
     ) -> float:
         """The sum of the margins of a conversation's requests, on all its branches.
 
-        Its first request had no reply yet, so it is found by its own hash and the conversation's id.
+        Its first request had no reply yet, so `opening` gives its hash and conversation.
         """
         query = (
             "SELECT sum(margin) FROM prefixes WHERE owner = ? AND shadow = ?"
@@ -154,7 +155,8 @@ class Ledger:
         cut_id = xxhash.xxh3_128_digest(encoded)
         self._database.run(
             "INSERT INTO cuts (owner, id, body, sent_at, user_id, key_id) VALUES (?, ?, ?, ?, ?, ?)"
-            " ON CONFLICT (owner, id) DO UPDATE SET sent_at = excluded.sent_at, body = excluded.body",
+            " ON CONFLICT (owner, id)"
+            " DO UPDATE SET sent_at = excluded.sent_at, body = excluded.body",
             (caller.owner, cut_id, encoded, row.sent_at, caller.user, caller.key),
         )
         return cut_id

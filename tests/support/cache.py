@@ -26,7 +26,7 @@ def tokens(value, key=""):
 
 
 class PromptCache:
-    """Charges `read` for each token of the longest prefix that is still cached, `write` for others."""
+    """Charges `read` for each token of the longest cached prefix, and `write` for others."""
 
     def __init__(self, read, write, seconds):
         self.read, self.write, self.seconds = read, write, seconds

@@ -34,6 +34,7 @@ CLIENT = Client(
         (r"apply_patch verification failed|(?:exec_command|write_stdin) failed", "failed"),
     ),
     boilerplate=(
-        rf"(?:Command: .{{0,4000}}?\n(?=Chunk ID))?{_HEADER}+(?:Process [^\n]*\n)?{_HEADER}*Output:\n"
+        rf"(?:Command: .{{0,4000}}?\n(?=Chunk ID))?"
+        rf"{_HEADER}+(?:Process [^\n]*\n)?{_HEADER}*Output:\n"
     ),
 )

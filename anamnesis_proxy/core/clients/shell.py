@@ -16,7 +16,8 @@ _NEUTRAL = re.compile(r"(?:cd|echo|printf|pwd|true|sleep|export|source|set|for|d
 _LOOKS = re.compile(
     r"(?:cat|sed|awk|nl|head|tail|ls|find|fd|tree|rg|grep|wc|sort|uniq|cut|tr|jq|diff|stat|file"
     r"|which|du|test|go (?:doc|list|env)|git (?:-C \S+ )?(?:--no-pager )?"
-    r"(?:diff|show|log|status|grep|blame|ls-\w+|rev-\w+|merge-base|branch(?= --show| -[avr]|\s*$)))\b"
+    r"(?:diff|show|log|status|grep|blame|ls-\w+|rev-\w+|merge-base"
+    r"|branch(?= --show| -[avr]|\s*$)))\b"
 )
 _FETCHES = re.compile(r"gh \w+ (?:view|list|diff|checks|status)\b")
 _CHECKS = re.compile(

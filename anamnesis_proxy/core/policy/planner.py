@@ -215,7 +215,7 @@ class Planner:
         return decision.with_note(addition) if addition else decision
 
     def _continued(self, view: View, is_certain: bool = True) -> Decision:
-        """The view with the new turns, less the thinking and citations that may follow other text."""
+        """The view with the new turns, less thinking and citations that followed other text."""
         history, previous = self.history, self.previous
         cause: Cause = "shared" if previous.displaced else ""
         if view.cut and view.cut.drops_sources and not previous.is_request:

@@ -49,7 +49,7 @@ class Recalling:
         return self._addition(host, items, [recalled] if recalled and is_wanted else [], has_reread)
 
     def before_cut(self, pins: Sequence[MemoryItem]) -> int:
-        """Gather what does not depend on the cut. Returns the tokens that the cut must leave free."""
+        """Gather what does not depend on the cut. Returns the tokens to leave free."""
         archive, history = self._archive, self._archive.history
         if (host := notes.host(history, 0)) is None:
             return 0

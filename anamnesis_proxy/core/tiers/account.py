@@ -174,7 +174,7 @@ def _is_protected(archive: Archive, source: Source, protected: Sequence[str]) ->
 
 
 def _repeats(archive: Archive, before: int) -> Iterator[Source]:
-    """Records that another says better: a check that ran again, or one more edit of the same file."""
+    """Records that another says better: a check that ran again, or another edit of one file."""
     last: Call | None = None
     for source in archive.sources:
         if source.kind is Kind.REQUEST:

@@ -107,7 +107,7 @@ class DigestWriter:
         keep: Callable[[Account, Allowance], None],
         is_extensible: bool,
     ) -> Digest:
-        """Spans are chosen by estimates, so count the result, and choose again if it is too large."""
+        """Spans are chosen by estimates, so count the result, and choose again if too large."""
         most = min(sizes.account.most, sizes.most - PREFACE_TOKENS)
         for _ in range(ATTEMPTS):
             if most < LEAST_TOKENS:

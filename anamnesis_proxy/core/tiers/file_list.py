@@ -114,7 +114,7 @@ def _cost(name: str) -> int:
 
 
 def _by_use(archive: Archive, shown: Shown) -> list[list[int]]:
-    """The names that are not shown, most used first, each with its latest span: in a file, if any."""
+    """The names that are not shown, most used first, each with its latest span in a file."""
     (keys, spans), strength = archive.scorer.names()
     if not len(keys):
         return []
