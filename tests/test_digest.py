@@ -220,3 +220,46 @@ def test_a_larger_budget_takes_effect_at_once(send, rewriter):
     send(client)
     body, report = send(client.work(1), rewriter(budget=50_000))
     assert (body, report.cause) == (client.body(), "settings")
+
+
+@pytest.mark.parametrize("answer", ["Error messages in French.", "Exit with code 2."])
+def test_an_answer_that_looks_like_a_failure_stays(after_cut, answer):
+    assert answer in after_cut(Client().ask("Go.").call(("ask_user", {"question": "How?"}, answer)))
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["<tool_response>ok</tool_response>\n\nSpare the zebra."],
+        ["[read_file for 'a'] Result:", "<user_message>Spare the zebra.</user_message>"],
+        ["[run3] Result: Spare the zebra."],
+    ],
+)
+def test_words_in_or_beside_what_looks_like_a_result_stay(after_cut, texts):
+    blocks = [{"type": "text", "text": text} for text in texts]
+    client = Client().ask("Go.").say("Yes.").ask(blocks).say("Ok.").ask("On.")
+    assert "Spare the zebra." in after_cut(client)
+
+
+def test_an_answer_that_comes_with_a_call_stays(after_cut):
+    client = Client().ask("Which port?").call(("Read", {}, "x"), text="8123. Now let me look.")
+    assert "8123." in after_cut(client)
+
+
+def test_a_later_chapter_quotes_no_tool_traffic_while_short_messages_are_missing(send, rewriter):
+    client, worker = Client().ask("Go.").chatter(320), rewriter(budget=16_000)
+    texts = [readable(send(client.work(3, lines=100), worker).body) for _ in range(12)]
+    assert not any("<anamnesis-files>" in text for text in texts)
+
+
+def test_a_refusal_arrives_whole_beside_results_that_are_shortened(send):
+    client = Client().ask("Go.")
+    reason = "\n".join([REFUSAL, *(prose(client.chance, 14) for _ in range(22))])
+    client.call(run("make", reason), *(("Read", {}, code(client.chance, 400)) for _ in range(9)))
+    assert reason in readable(send(client).body)
+
+
+def test_many_small_results_in_one_user_message_are_fitted(send):
+    client = Client().ask("Go.").say("Reading.")
+    results = (f"<tool_response>{code(client.chance, 40)}</tool_response>" for _ in range(20))
+    assert not send(client.ask([{"type": "text", "text": text} for text in results])).report.overrun

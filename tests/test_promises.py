@@ -23,6 +23,7 @@ from .support.client import DIALECTS, Client, code, prose, readable
 
 GROWTH = ["call", "call", "call", "parallel", "huge", "question"]
 EVENTS = ["retry", "branch", "restart", "other worker", "system", "smaller model", "idle"]
+IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None  # a new store waits for the disk
 PIN = "Use tabs, not spaces."
 OURS = re.compile(
     r"</?anamnesis-|\[#|…|\[… |\[Earlier|Past messages|Work done|From the calls|Files, with"
@@ -69,7 +70,7 @@ class Session:
             return real_run(database, *arguments)
 
         with (
-            tempfile.TemporaryDirectory() as home,
+            tempfile.TemporaryDirectory(dir=IN_MEMORY) as home,
             patch.object(SQLite, "run", run),
             patch.object(breaker, "REST_SECONDS", 0),
         ):
@@ -227,7 +228,7 @@ def test_a_conversation_that_is_read_again_gives_the_same_result(session):
 def test_one_owners_views_are_never_anothers(session):
     for _, body, _ in session.play():
         stranger = session.start().rewrite(body, team="other", now=session.now).body
-        with tempfile.TemporaryDirectory() as empty:
+        with tempfile.TemporaryDirectory(dir=IN_MEMORY) as empty:
             alone = Rewriter(Settings(home=empty, **session.settings)).rewrite(body).body
         assert stranger == alone
         with SQLite(session.home / opening.FILE_NAME, 1, durable=False) as store:

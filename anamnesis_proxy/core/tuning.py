@@ -126,5 +126,5 @@ class Tuning:
     """What presence counts beside the match to a question."""
     decay_rate: float = 0.3
     traffic_fade: float = 0.6
-    talk_fade: float = 0.15
+    talk_fade: float = 0.05
     """Presence falls as (1 + decay_rate × turns) to this power."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from ..caller import Caller
 from ..core.policy.planner import Decision, Previous, follows
@@ -87,6 +88,7 @@ class Continuity:
             return self._ledger.altered_by_old_release(owner, self._frame, length)
         return False
 
+    @cached_property
     def balance(self) -> float:
         history, name = self._history, self.last.conversation if self.last else ""
         opening = history.hashes[max(history.first_reply - 1, 0)], name

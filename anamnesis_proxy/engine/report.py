@@ -6,11 +6,9 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from ..core.history.history import History
-from ..core.policy.planner import NO_VIEW, Decision, Planner
+from ..core.policy.planner import Decision, Planner
 from ..core.policy.timing import Size
 from ..core.tiers.account import UNLIMITED
-from ..core.view.layout import tokens_of
 from ..core.view.view import Choice, View
 
 Action = Literal["passed", "untouched", "append", "cut", "drain", "shadow"]
@@ -67,9 +65,9 @@ class Report(Struct):
         """By how much what is never cut exceeds the limit."""
         return max(0, self.tokens_out - self.limit) if self.limit else 0
 
-    def measure(self, view: View, history: History, frame: int, ratio: float) -> None:
-        sent, whole = tokens_of(view, history), tokens_of(NO_VIEW, history)
-        self.messages, self.counted = len(history), frame + sent
+    def measure(self, view: View, sent: int, whole: int, frame: int, ratio: float) -> None:
+        """From the size of the history as `view` shows it, and whole, in our own count."""
+        self.counted = frame + sent
         self.tokens_in = round((frame + whole) * ratio)
         self.tokens_out = round(self.counted * ratio)
         recalled = sum(note.template.tokens + 1 for note in view.notes)
@@ -80,7 +78,8 @@ class Report(Struct):
     def explain(self, decision: Decision, planner: Planner, sent: Size, untouched: Size) -> None:
         view, previous, meter = decision.view, planner.previous, planner.meter
         history, frame, ratio = planner.history, meter.frame, meter.profile.ratio
-        self.measure(view, history, frame, ratio)
+        self.messages = len(history)
+        self.measure(view, sent.tokens, untouched.tokens, frame, ratio)
         self.cause, self.window = decision.cause, meter.profile.window or 0
         if (limit := planner.limits.room.limit) < UNLIMITED // 8:
             self.limit = round((frame + limit) * ratio)

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 from ..caller import Caller
@@ -135,7 +135,8 @@ class Rewriter:
         elif mode == "shadow":
             self._advance(job, self._continuity(job, shadow=True), drains=False)
         else:
-            report.measure(NO_VIEW, history, frame, job.profile.ratio)
+            report.messages, whole = len(history), tokens_of(NO_VIEW, history)
+            report.measure(NO_VIEW, whole, whole, frame, job.profile.ratio)
         report.action = "shadow" if mode == "shadow" else "untouched"
         report.counted = frame + tokens_of(NO_VIEW, history)
         return Result(job.request.body, report)
@@ -212,7 +213,7 @@ class Rewriter:
             conversation.frame_tokens,
             continuity.is_warm,
             can_extend,
-            cache(continuity.balance),
+            lambda: continuity.balance,
         )
         offer = None if drains else partial(memory.offer, usual_room=limits.room.usual)
         return Planner(conversation.archive, previous, limits, meter, offer)

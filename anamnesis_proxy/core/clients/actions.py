@@ -78,6 +78,12 @@ def read_action(parts: list[Part], number: int, tools: Mapping[str, Purpose]) ->
     )
 
 
+def may_replace_text(parts: list[Part]) -> bool:
+    """Far quicker than reading the calls, and false for most messages."""
+    arguments = (part for part in parts if isinstance(part, Argument))
+    return any(general.OLD_TEXT_KEY.fullmatch(a.key) or "\n-" in a.text for a in arguments)
+
+
 def bare_lines(text: str) -> list[str]:
     """Without indentation or a patch's signs, so that a line is known wherever it appears."""
     return [line.strip(" \t\r+-") for line in text.split("\n")]

@@ -3,14 +3,16 @@
 from .client import Client, Opener, Purpose, Voice
 
 _ASKING = "ask_followup_question|attempt_completion|plan_mode_respond"
+_TOOL = r"[a-z]+(?:_[a-z]+)+"
 _RESULT = r"(?: for [^\n]*)?\] Result:"
 _FEEDBACK = r"The user (?:denied|approved|provided|has provided)[^\n]*feedback"
 
 CLIENT = Client(
     openers=(
+        Opener(r"<(?:user_message|feedback|answer|task)>", Voice.PERSON),
         Opener(rf"\[(?:{_ASKING}){_RESULT}", Voice.PERSON, lasts=True),
-        Opener(rf"(?:\[\w+{_RESULT}\s*)?{_FEEDBACK}", Voice.PERSON),
-        Opener(rf"\[\w+{_RESULT}", Voice.OUTPUT, lasts=True),
+        Opener(rf"(?:\[{_TOOL}{_RESULT}\s*)?{_FEEDBACK}", Voice.PERSON),
+        Opener(rf"\[{_TOOL}{_RESULT}", Voice.OUTPUT, lasts=True),
         Opener(
             r"\[SYSTEM\] This run is not complete|\[ERROR\] You did not use a tool", Voice.OUTPUT
         ),
@@ -22,5 +24,7 @@ CLIENT = Client(
         "use_skill": Purpose.SKILL,
         "new_task": Purpose.DELEGATE,
     },
-    verdicts=((r"The user denied this operation", "refused by the user"),),
+    verdicts=(
+        (rf"(?:\[{_TOOL}{_RESULT}\s*)?The user denied this operation", "refused by the user"),
+    ),
 )

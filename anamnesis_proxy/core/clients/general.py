@@ -2,10 +2,10 @@
 
 import re
 
-from .client import Client, Opener, Purpose, Voice
+from .client import Client, Purpose, Voice
 
 CLIENT = Client(
-    openers=(Opener(r"<tool_response>", Voice.OUTPUT),),  # the chat templates of open models
+    tags={"tool_response": Voice.OUTPUT},  # the chat templates of open models
     tools={
         **dict.fromkeys(("ask_user", "ask_question", "ask_human", "question"), Purpose.ASK),
         **dict.fromkeys(("todo_write", "write_todos"), Purpose.TODO),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..formats.message import Media, Message, Text
 from . import claude_code, cline, codex, general, outcomes, swe_agent
 from .actions import Action, read_action
-from .client import Client, Opener, Outcome, Voice
+from .client import Client, Opener, Outcome, Purpose, Voice
 
 CLIENTS = (claude_code.CLIENT, codex.CLIENT, cline.CLIENT, swe_agent.MINI, swe_agent.FULL)
 LONGEST_STUB = 400
@@ -48,8 +48,9 @@ class Reader:
                 continue
             voice = usual
             if usual is Voice.PERSON and (isinstance(part, Media) or part.is_attached):
-                # A picture beside a tool's result is the tool's.
-                is_tools = message.closes and isinstance(part, Media)
+                # A picture beside a tool's result is the tool's, unless the person has spoken.
+                has_spoken = any(segment.voice is Voice.PERSON for segment in segments)
+                is_tools = message.closes and isinstance(part, Media) and not has_spoken
                 voice = Voice.OUTPUT if is_tools else Voice.ATTACHMENT
             elif isinstance(part, Text) and message.role in ("user", "tool"):
                 if opener := self._opener(part.text, 0):
@@ -61,7 +62,9 @@ class Reader:
         return segments
 
     def interjection(self, output: str) -> int | None:
-        """Where a message that the person sent in mid-run starts, at the end of a tool's output."""
+        """Where the person's own words start in a tool's result, if they end it or open it."""
+        if self._tagged_voice(output, 0) is Voice.PERSON:
+            return 0
         if not output.rstrip().endswith(">"):
             return None
         starts = (tag.start() for tag in self._tag.finditer(output))
@@ -71,11 +74,12 @@ class Reader:
         return read_action(message.parts, part, self._tools)
 
     def ending(self, action: Action, output: str, is_error: bool) -> Ending:
+        # A file, an answer or a report may well start with the word "error".
+        is_prose = bool(action.read) or action.purpose in (Purpose.ASK, Purpose.DELEGATE)
         for pattern, outcome in self._verdicts:
-            # A file may well start with the word "error".
-            if (found := pattern.match(output)) and not (action.read and outcome == "failed"):
+            if (found := pattern.match(output)) and not (is_prose and outcome == "failed"):
                 return Ending(outcome, found[found.lastindex] if found.lastindex else "")
-        if is_error or outcomes.exit_code(output):
+        if is_error or ((action.command or action.edits) and outcomes.exit_code(output)):
             return Ending("failed")
         is_run = action.command and action.purpose in outcomes.RUNS
         return Ending("printed errors" if is_run and outcomes.has_failed(output) else "done")

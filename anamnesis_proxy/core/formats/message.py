@@ -134,7 +134,7 @@ class Message(Struct, frozen=True):
 
     @property
     def signed(self) -> bool:
-        return any(thought.signed for thought in self.reasoning)
+        return bool(self.reasoning) and any(thought.signed for thought in self.reasoning)
 
     @property
     def media(self) -> list[Media]:

@@ -2,11 +2,12 @@
 
 1. The view grows only at its end, unless the decision names a cause.
 2. Signed thinking stays only if all that it was produced after is sent again.
-3. A history that fits is cut only when that pays.
+3. A history that fits is cut only when that pays, or to make room for what it calls for.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -57,7 +58,7 @@ class Decision(NamedTuple):
         return self._replace(view=view, recalled=addition.choices)
 
 
-@dataclass(slots=True)
+@dataclass
 class Planner:
     """For one request. With no `offer` the conversation is draining: nothing is recalled."""
 
@@ -66,21 +67,26 @@ class Planner:
     limits: CutLimits
     meter: Meter
     offer: Offer | None
+    _measured: tuple[View, Size] | None = None
 
     @property
     def history(self) -> History:
         return self.archive.history
 
-    @property
+    @cached_property
     def untouched(self) -> Size:
-        return self.size(NO_VIEW, NO_VIEW)
+        """The history as it would be sent with no proxy."""
+        history, length = self.history, self.previous.length
+        return Size(tokens_of(NO_VIEW, history), tokens_of(NO_VIEW, history, length))
 
-    def size(self, view: View, earlier: View | None = None) -> Size:
-        """Of the history as `view` shows it, after the previous view or an `earlier` one."""
-        earlier = self.previous.view if earlier is None else earlier
-        is_found = view.cut is earlier.cut or self.meter.can_extend
-        shared = shared_tokens(earlier, view, self.history, self.previous.length) * is_found
-        return Size(tokens_of(view, self.history), shared)
+    def size(self, view: View) -> Size:
+        """The history as `view` shows it. Most requests ask this of one view, several times."""
+        if not self._measured or self._measured[0] is not view:
+            earlier, history = self.previous.view, self.history
+            is_found = view.cut is earlier.cut or self.meter.can_extend
+            shared = shared_tokens(earlier, view, history, self.previous.length) * is_found
+            self._measured = view, Size(tokens_of(view, history), shared)
+        return self._measured[1]
 
     def plan(self) -> Decision:
         history, previous, room = self.history, self.previous, self.limits.room
@@ -140,7 +146,7 @@ class Planner:
         if room.budget is not None and not view.cut:
             return unchanged
         policy = RentOrBuy(meter, tuning, size, self.untouched, history.asks)
-        bare = forecast(history, view, meter, tuning)
+        bare = forecast(history, view, size, meter, tuning)
         least = bare._replace(tokens=bare.tokens + bias)
         usual = least._replace(tokens=least.tokens + workbench_tokens(view, room, tuning))
         rent += policy.rent(usual)
@@ -190,7 +196,7 @@ class Planner:
     def _start_over(self, cause: Cause) -> Decision:
         if self.previous.view.cut and self.limits.room.budget is None and cause != "settings":
             return self._cut(cause)
-        if tokens_of(NO_VIEW, self.history) > self.limits.room.limit:
+        if self.untouched.tokens > self.limits.room.limit:
             return self._cut(cause)
         anew = Planner(self.archive, Previous(certain=False), self.limits, self.meter, self.offer)
         return anew.plan()._replace(cause=cause)

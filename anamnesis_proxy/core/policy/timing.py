@@ -16,7 +16,6 @@ from ..tiers.account import UNLIMITED
 from ..tiers.kept import tool_turns_start
 from ..tiers.limits import Room
 from ..tuning import Tuning
-from ..view.layout import tokens_of
 from ..view.view import View
 from .profile import Profile
 
@@ -104,9 +103,9 @@ def may_cut(history: History, view: View, room: Room, tuning: Tuning) -> bool:
     return bool(view.cut) or (room.budget is None and history.total() >= tuning.first_cut)
 
 
-def forecast(history: History, view: View, meter: Meter, tuning: Tuning) -> Size:
+def forecast(history: History, view: View, now: Size, meter: Meter, tuning: Tuning) -> Size:
     """What a cut would send beside its workbench, estimated without an index."""
-    size, cut = tokens_of(view, history), view.cut
+    size, cut = now.tokens, view.cut
     first = cut.start if cut else history.floor
     if sum(history.traffic[first:]) < tuning.least_drop_at_pause:
         return Size(size, 0)

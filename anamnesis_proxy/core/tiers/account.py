@@ -41,13 +41,13 @@ class Account:
     def __init__(self, selection: Selection, open_: Flags, protected: Sequence[str]) -> None:
         self.selection, self._open = selection, open_
         self._archive = archive = selection.archive
-        self._short = short_messages(archive) & open_
+        self._short = short_messages(archive) & selection.shown.is_past
         self._standing = _latest_copies(selection.shown, protected)
         self.is_whole = True  # nothing that is worth keeping was refused for want of room
 
     @property
     def hears_person(self) -> bool:
-        """Whether all their short messages are shown."""
+        """Whether all their short messages are shown, in earlier chapters too."""
         return bool(self.selection.shown.spans[self._short].all())
 
     @property

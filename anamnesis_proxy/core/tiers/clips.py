@@ -11,7 +11,7 @@ from ..attention.grid import TexGrid
 from ..attention.terms import bags
 from ..clients.client import Purpose
 from ..clients.general import OWN_TOOLS
-from ..formats.message import Media, call_answered
+from ..formats.message import Media, Part, call_answered
 from ..history import spans
 from ..history.history import History
 from ..view.template import write
@@ -31,14 +31,14 @@ class Oversize(NamedTuple):
 
 
 def clips_for(kept: KeptMessages, excess: int, protected: Sequence[str]) -> list[Clip]:
-    """Clips that save `excess` tokens, as far as they can. Protected output yields last."""
+    """Clips that save up to `excess` tokens. Instructions and the person's words yield last."""
     if excess <= 0:
         return []
     history = kept.history
     groups: tuple[list[Oversize], ...] = ([], [])
     for index, number in kept.clippable():
         part = history.messages[index].parts[number]
-        is_protected = _is_protected(history, index, call_answered(part), protected)
+        is_protected = _is_protected(history, index, part, protected)
         groups[is_protected].append(Oversize(index, number, history.part_tokens(part)))
 
     speakers = {kept.request, kept.start} & set(range(len(history)))
@@ -52,11 +52,14 @@ def clips_for(kept: KeptMessages, excess: int, protected: Sequence[str]) -> list
     return clips
 
 
-def _is_protected(history: History, index: int, call_id: str, protected: Sequence[str]) -> bool:
-    if not (found := history.caller(index, call_id)):
+def _is_protected(history: History, index: int, part: Part, protected: Sequence[str]) -> bool:
+    if not (found := history.caller(index, call_answered(part))):
         return False
     _, action = found
-    is_instruction = action.purpose in (Purpose.SKILL, Purpose.ASK)
+    reader = history.reader
+    is_refusal = reader.ending(action, part.text, is_error=False).outcome == "refused by the user"
+    is_persons = is_refusal or reader.interjection(part.text) is not None
+    is_instruction = is_persons or action.purpose in (Purpose.SKILL, Purpose.ASK)
     return is_instruction or is_named(action.tool, (*OWN_TOOLS, *protected))
 
 
@@ -80,7 +83,9 @@ def _shorten(history: History, oversize: Oversize, allowance: int, topic: Ints) 
     ranges = list(spans.split(part.text))
     chosen: set[int] = set()
     room = allowance - GAP_TOKENS
-    for number in _by_priority(part.text, ranges, topic):
+    said = history.reader.interjection(part.text)
+    theirs = [n for n, (_, end) in enumerate(ranges) if said is not None and end > said]
+    for number in chain(theirs, _by_priority(part.text, ranges, topic)):
         if number not in chosen:
             start, end = ranges[number]
             opens_gap = not chosen & {number - 1, number + 1}

@@ -87,7 +87,7 @@ class DigestWriter:
             left = allowance.usual - self._inherited(base)
             account = self._account(intensity, base)
             account.keep_by_rank(allowance._replace(usual=left, most=left))
-            if account.is_whole and account.hears_person:
+            if account.is_whole:
                 digest = self._written(account, base, sizes, is_extensible=True)
                 if digest.tokens <= sizes.most:
                     return digest

@@ -13,6 +13,7 @@ from ..formats.message import Media, Message, Opaque, Text, call_answered
 from ..history.history import History
 
 SHORT_REMINDER = 2_000  # characters; it may be all that the model has to answer
+SHORT_MESSAGE = 200  # tokens
 RECENT_MESSAGES = 5  # the newest, and the two exchanges before it
 
 
@@ -148,8 +149,12 @@ class KeptMessages:
         return any("source" in message.traits for message in left_out)
 
     def _stays_whole(self, index: int, part: int, start: int, end: int, voice: Voice) -> bool:
-        is_users = self.history.messages[index].role == "user"
-        if voice is Voice.REMINDER or (voice is Voice.OUTPUT and is_users):
+        if (
+            self.history.messages[index].role == "user"
+            and self.history.tokens[index] <= SHORT_MESSAGE
+        ):
+            return True
+        if voice is Voice.REMINDER:
             return end - start <= SHORT_REMINDER
         is_media = isinstance(self.history.messages[index].parts[part], Media)
         is_asked = voice in (Voice.PERSON, Voice.INSTRUCTION) or (

@@ -5,6 +5,7 @@ The first kind needs old file contents in view. For the second they are tokens w
 
 from collections.abc import Iterator
 
+from ..clients.actions import may_replace_text
 from ..history.history import History
 
 FAR_TOKENS = 5_000
@@ -29,7 +30,7 @@ def edits_from_memory(history: History, messages: range) -> bool:
 
 
 def _far_edits(history: History, messages: range) -> Iterator[bool]:
-    for index in messages:
+    for index in (i for i in messages if may_replace_text(history.messages[i].parts)):
         for action in history.actions(index).values():
             yield from (_is_far(history, index, e.removed) for e in action.edits if e.removed)
 

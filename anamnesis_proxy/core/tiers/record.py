@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from ..clients import outcomes, shell
@@ -74,7 +75,8 @@ class Record:
 
     def named(self, name: str, before: int) -> str:
         """The one known file whose path ends in this."""
-        files = [file for file in self._files.ending_in(name) if self.knows(file, before)]
+        known = (file for file in self._files.ending_in(name) if self.knows(file, before))
+        files = list(islice(known, 2))
         return files[0] if len(files) == 1 else ""
 
     def spelling(self, file: str, before: int) -> Quote:

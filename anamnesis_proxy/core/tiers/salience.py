@@ -97,9 +97,14 @@ def _of_prose(source: Source, text: str, history: History, tuning: Tuning) -> fl
     if kind in (Kind.REPLY, Kind.REMARK) and _FINDS.search(text):
         return weight * tuning.finding
     is_announcement = kind is Kind.REMARK and all(
-        _ANNOUNCES.match(sentence) or len(sentence) < 12 for sentence in _SENTENCE.split(text)
+        _ANNOUNCES.match(sentence) or _is_interjection(sentence)
+        for sentence in _SENTENCE.split(text)
     )
     return tuning.announcement if is_announcement else weight
+
+
+def _is_interjection(sentence: str) -> bool:
+    return len(sentence) < 12 and not any(map(str.isdigit, sentence))
 
 
 def _is_pointed_at(source: Source, history: History) -> bool:

@@ -21,7 +21,6 @@ _BY_VOICE = {
     Voice.OUTPUT: Kind.OUTPUT,
 }
 _BY_PURPOSE = {
-    Purpose.ASK: Kind.ANSWER,
     Purpose.SKILL: Kind.SKILL,
     Purpose.DELEGATE: Kind.REPORT,
     Purpose.FETCH: Kind.REPORT,
@@ -53,10 +52,22 @@ def _kind(history: History, index: int, segment: Segment) -> Kind | None:
     if isinstance(history.messages[index].parts[segment.part], Media):
         return None if segment.voice is Voice.OUTPUT else Kind.NOTICE
     if segment.voice is Voice.MODEL:
-        return Kind.REPLY if _ends_work(history, index) else Kind.REMARK
+        return (
+            Kind.REPLY
+            if _ends_work(history, index) or _answers_question(history, index)
+            else Kind.REMARK
+        )
     if segment.voice is Voice.REMINDER:  # beside a request, it may be a file that the person named
         return Kind.ATTACHMENT if history.messages[index].role == "user" else None
     return _BY_VOICE[segment.voice]
+
+
+def _answers_question(history: History, index: int) -> bool:
+    """Whether this is the first that the model says after the person asked something."""
+    while index and not history.starts_reply(index):
+        index -= 1
+    said = (s for s in history.segments[index - 1] if s.voice is Voice.PERSON)
+    return any(history.text(index - 1, s).rstrip().endswith(("?", "？")) for s in said)
 
 
 def _ends_work(history: History, index: int) -> bool:
@@ -110,7 +121,7 @@ def _output(history: History, record: Record, call: Call, output: Stretch) -> It
     path = action.read or (action.edits[0].path if len(action.edits) == 1 else None)
     file = record.file(call, path) if path else ""
     kind = Kind.OUTPUT
-    if call.outcome == "refused by the user":
+    if call.outcome == "refused by the user" or action.purpose is Purpose.ASK:
         kind = Kind.ANSWER
     elif call.outcome == "done" and not history.reader.points_back(text):
         kind = _BY_PURPOSE.get(action.purpose, kind)

@@ -60,7 +60,9 @@ def lay_out(
         edited[note.message] = add(edited[note.message], outlet, text)
 
     def finished(indices: list[int]) -> list[Json]:
-        return [raw for raw in map(valid, indices) if raw is not None]
+        first_valid = max(view.thinking_from, view.citations_from)
+        raws = (valid(index) if index < first_valid else edited[index] for index in indices)
+        return [raw for raw in raws if raw is not None]
 
     def valid(index: int) -> Json | None:
         raw, message = edited[index], messages[index]
