@@ -26,7 +26,7 @@ EVENTS = ["retry", "branch", "restart", "other worker", "system", "smaller model
 IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None  # a new store waits for the disk
 PIN = "Use tabs, not spaces."
 OURS = re.compile(
-    r"</?anamnesis-|\[#|…|\[… |\[Earlier|Past messages|Work done|From the calls|Files, with"
+    r"</?anamnesis-|\[#|…|\[… |\[Earlier|Past messages|Work done|From earlier calls|Files, with"
     r"|Added by|These al"
 )
 

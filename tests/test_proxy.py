@@ -69,7 +69,7 @@ def test_bound_thinking_survives_several_cuts(proxy, upstream, route):
 )
 def test_a_translated_route_is_rewritten_once(proxy, upstream, route, model):
     proxy.request(route, client_for(route, model=model).ask("Translate.").work(60).body())
-    assert readable(upstream.bodies[0]).count("<anamnesis-history>") == 1
+    assert readable(upstream.bodies[0]).count("<anamnesis-files>") == 1
 
 
 def test_other_call_types_pass_untouched(proxy, upstream):

@@ -193,7 +193,8 @@ def page():
 
 
 def test_the_replay_page_shows_a_chosen_call(anamnesis, page):
-    write(anamnesis.folder, {"<b>.json": json.dumps(long("chat").body())})
+    client = long("chat").call(("Bash", {"command": "git push"}, "")).work(20)
+    write(anamnesis.folder, {"<b>.json": json.dumps(client.body())})
     anamnesis("replay", "<b>.json", "--budget", 4_000, "--html", "page.html")
     page.goto((anamnesis.folder / "page.html").as_uri())
     assert page.locator(".cut").count() > 2

@@ -7,6 +7,7 @@ from anamnesis_proxy import Rewriter, Settings
 from anamnesis_proxy.caller import Caller
 from anamnesis_proxy.plugin.calibration import Calibration
 from anamnesis_proxy.plugin.profiles import Model, _window
+from anamnesis_proxy.reports.tariffs import Tariff
 from anamnesis_proxy.settings import SettingsError
 
 
@@ -95,7 +96,7 @@ def test_a_low_count_is_believed_only_at_two_sizes():
 
 def test_an_idle_ollama_model_is_loaded_once_to_learn_its_window(upstream):
     upstream.installed = [{"name": "llama3:latest", "context_length": 4_096}]
-    model = Model(("ollama_chat/llama3",), in_ollama=(upstream.url, "llama3"))
+    model = Model({"": Tariff.of("ollama_chat/llama3")}, in_ollama=(upstream.url, "llama3"))
     assert (model.profile({"num_ctx": 999}).window, upstream.bodies) == (999, [])
     with ThreadPoolExecutor() as threads:
         assert 4_096 in [profile.window for profile in threads.map(model.profile, [{}] * 8)]

@@ -191,7 +191,9 @@ def test_unused_rows_expire_and_a_conversation_in_use_does_not(store):
     for age in (0, 20, 39):
         rewriter.rewrite(busy.call(("Wait", {}, "ok")).body(), "busy", start + age * day)
     rewriter.chores.finish()
-    assert database.run("SELECT owner FROM views UNION SELECT owner FROM cuts") == [("team:busy",)]
+    assert database.run("SELECT owner FROM prefixes UNION SELECT owner FROM cuts") == [
+        ("team:busy",)
+    ]
     assert Rewriter(rewriter.settings).rewrite(busy.body(), "busy").report.action == "append"
 
 
@@ -201,11 +203,11 @@ def test_purge_removes_one_callers_rows(proxy, upstream, option):
     assert [action(proxy, caller) for caller in (doomed, spared)] == ["cut", "cut"]
     anamnesis = Command(proxy.folder / "home", proxy.folder)
     assert eventually(lambda: anamnesis.json("stats", "--team", f"s{option}")["team"])
-    assert anamnesis.json("purge", option, doomed if option == "--key" else f"d{option}") == {
-        "removed": 3
-    }
+    purged = anamnesis.json("purge", option, doomed if option == "--key" else f"d{option}")
+    assert purged["removed"] >= 3  # its report, its cut, its row, and the row's waypoints
     assert [len(anamnesis.json("stats", "--team", f"{name}{option}")["team"]) for name in "ds"] == [
         0,
         1,
     ]
     assert "Teams." not in json.dumps(anamnesis.json("explain"))
+    assert action(proxy, doomed) == "cut"

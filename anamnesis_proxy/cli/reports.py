@@ -79,7 +79,9 @@ def explain(
     record, choices = records[-1], choices_in_force(records)
     if as_json:
         added = {"costs": record.costs._asdict(), "choices": list(map(asdict, choices))}
-        print_json(asdict(record) | added)
+        print_json(
+            {name: value for name, value in asdict(record).items() if name != "settled"} | added
+        )
         return
     say("".join(f"{name:<9}{text}\n" for name, text in _summary(record).items() if text))
     origins = ((name, *found) for name, found in record.settings.items())

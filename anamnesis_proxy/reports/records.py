@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..caller import Caller
 from ..core.policy.prices import Prices, Usage
@@ -33,9 +34,12 @@ class Record(Struct):
     usage: Usage | None = None
     answered: bool = True  # a request that was refused, or is still waiting, has cost nothing
     spend: float = 0.0  # all that the gateway charged, output too
+    settled: Costs | None = None  # as stored, so that a later way of estimating changes no report
 
     @property
     def costs(self) -> Costs:
+        if self.settled:
+            return self.settled
         return costs(self.report, self.prices, self.usage) if self.answered else Costs(0.0, 0.0)
 
 
@@ -131,9 +135,12 @@ class Records:
 
     def _select(self, wanted: str, *given: object, limit: int = MOST_CALLS) -> list[Record]:
         condition, values = self._condition()
-        query = f"SELECT body FROM requests WHERE {condition} AND {wanted} {_NEWEST}"
-        rows = self._database.run(query, (*values, *given, limit))
-        return [msgspec.msgpack.decode(body, type=Record) for (body,) in rows]
+        query = f"SELECT body, {', '.join(_COSTS)} FROM requests WHERE {condition} AND {wanted}"
+        rows = self._database.run(f"{query} {_NEWEST}", (*values, *given, limit))
+        return [
+            replace(msgspec.msgpack.decode(body, type=Record), settled=Costs(*settled))
+            for body, *settled in rows
+        ]
 
     def _condition(self, own_key: bool = True) -> tuple[str, list[object]]:
         owner, key = self._audience
