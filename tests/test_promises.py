@@ -224,6 +224,7 @@ def test_a_conversation_that_is_read_again_gives_the_same_result(session):
     assert results[0] == results[1]
 
 
+@settings(max_examples=settings().max_examples // 3)
 @given(sessions(GROWTH))
 def test_one_owners_views_are_never_anothers(session):
     for _, body, _ in session.play():

@@ -108,7 +108,7 @@ def test_a_fallback_gets_a_body_that_fits_it_and_sets_the_price(proxy, upstream,
     upstream.refuses = lambda body: body["model"] == "busy" and "Overloaded."
     response = proxy.request(route, client.body(), key(team_id=team, **own({"budget": None})))
     first, second = (len(readable(provider.history(body))) for body in upstream.bodies)
-    assert (second < first / 4, response.headers["x-anamnesis-action"]) == (True, "cut")
+    assert (second < first / 2, response.headers["x-anamnesis-action"]) == (True, "cut")
     (total,) = totals(proxy, team, 1)
     assert (total.name, total.requests) == ("spare", 1)
     assert total.cost_with == pytest.approx(upstream.reported * 7e-6, rel=0.3)

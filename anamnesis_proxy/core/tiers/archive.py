@@ -4,7 +4,8 @@ import posixpath
 import re
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -116,6 +117,7 @@ class Archive:
 
     def catch_up(self) -> None:
         history = self.history
+        densities = lru_cache(4)(history.density)
         rows: list[Span] = []
         signals: list[Signals] = []
         for index in range(len(self._turns), len(history)):
@@ -124,7 +126,7 @@ class Archive:
             self._firsts.append(len(self.sources))
             for source in sources_of(history, self.record, index):
                 first = len(self) + len(rows)
-                for row, signal in self._split(source):
+                for row, signal in self._split(source, densities):
                     rows.append(row)
                     signals.append(signal)
                 if (end := len(self) + len(rows)) > first:
@@ -153,14 +155,16 @@ class Archive:
         del self._lines[count:], self.sources[self._firsts[length] :]
         del self._turns[length:], self._firsts[length:]
 
-    def _split(self, source: Source) -> Iterator[tuple[Span, Signals]]:
+    def _split(
+        self, source: Source, densities: Callable[[int], float]
+    ) -> Iterator[tuple[Span, Signals]]:
         history, tuning, kind = self.history, self.tuning, source.kind
         part, start, end = source.stretch
         whole = history.messages[source.message].parts[part].text
         is_prose = kind in ACCOUNT and not source.file
         fade = tuning.talk_fade if kind in ACCOUNT else tuning.traffic_fade
         voice, subject = _VOICES.get(kind, _QUIET_VOICE), _subject(source, whole)
-        density = history.density(source.message) if kind is not Kind.RECORD else RECORD_DENSITY
+        density = densities(source.message) if kind is not Kind.RECORD else RECORD_DENSITY
         for first, last in (spans.paragraphs if is_prose else spans.split)(whole, start, end):
             form, text = _form_of(source, whole[first:last])
             if kind is Kind.RECORD:
