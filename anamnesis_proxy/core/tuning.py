@@ -20,6 +20,8 @@ class Tuning:
     patience: float = 5.0
     patience_at_pause: float = 0.25
     """A cut is bought once the rent paid on what it drops reaches its price this many times."""
+    long_wait: int = 30
+    """Where reads are cheap that takes long. So once is enough, after this many calls' rent."""
     slack: float = 0.045
     """How much dearer than no proxy a conversation may get. The promise is 5%; counts differ."""
     traffic_kept: float = 0.03

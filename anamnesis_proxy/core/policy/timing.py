@@ -85,7 +85,8 @@ class RentOrBuy:
         """Whether `cut` is worth its price, with `rent` paid since the last one."""
         if self._kept.tokens - cut.tokens < self._least_drop or not self.rent(cut):
             return False
-        return (price := self._price(cut)) <= 0 or rent >= self._patience * price
+        price, long_wait = self._price(cut), self._tuning.long_wait * self.rent(cut)
+        return price <= 0 or rent >= min(self._patience * price, max(price, long_wait))
 
     def most_tokens(self, cut: Size) -> int:
         """How large such a cut may be, and still be free or within the conversation's balance."""
