@@ -148,7 +148,7 @@ class Scorer:
         words = self.grid.score(*self._terms(MICRO_TURNS, strength, np.maximum))
         micro = self._spread(words * (ages > 0)) + ANCHOR_COSINE * MICRO_SHARE * cosines[1]
         # What lasts should not be ranked by the topic of the moment.
-        micro *= np.minimum(self._fades.values / self._tuning.traffic_fade, 1)
+        micro *= self._fades.values >= np.float32(self._tuning.traffic_fade)
         macro = ANCHOR_COSINE * MACRO_SHARE * cosines[2]
         context: Floats = self._tuning.micro_anchor * micro + self._tuning.macro_anchor * macro
         return context
