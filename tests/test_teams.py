@@ -210,4 +210,5 @@ def test_purge_removes_one_callers_rows(proxy, upstream, option):
         1,
     ]
     assert "Teams." not in json.dumps(anamnesis.json("explain"))
-    assert action(proxy, doomed) == "cut"
+    left = open_store(Settings(home=proxy.folder / "home")).run("SELECT owner FROM prefixes")
+    assert (f"team:d{option}",) not in left
