@@ -90,8 +90,7 @@ class Continuity:
 
     @cached_property
     def balance(self) -> float:
-        history, name = self._history, self.last.conversation if self.last else ""
-        opening = history.hashes[max(history.first_reply - 1, 0)], name
+        opening = self._history.opening_hash, self.last.conversation if self.last else ""
         with suppress(StoreError):
             return self._ledger.balance(self._caller.owner, self._shadow, self._lineage(), opening)
         return 0.0

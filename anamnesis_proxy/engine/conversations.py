@@ -72,9 +72,8 @@ class Conversation:
 
     def marks(self) -> list[Mark]:
         """All the cache marks of the request."""
-        messages, automatic = self.history.messages, filter(None, [self.automatic_mark])
-        own = [mark for index in self.history.marked for mark in messages[index].marks]
-        return [*self.frame_marks, *own, *automatic]
+        own = [mark for _, mark in self.history.marks()]
+        return [*self.frame_marks, *own, *filter(None, [self.automatic_mark])]
 
     def has_spare_mark(self) -> bool:
         """Whether the client marks its messages, and leaves us a mark for the opening."""

@@ -10,8 +10,7 @@ LOOKED_BACK = 1_000  # messages
 
 def opening_id(owner: str, history: History) -> bytes:
     """The same for all of a conversation's requests and branches, on every worker."""
-    opening = history.hashes[max(history.first_reply - 1, 0)]
-    return xxhash.xxh3_64_digest(owner.encode(errors="replace") + opening)
+    return xxhash.xxh3_64_digest(owner.encode(errors="replace") + history.opening_hash)
 
 
 def is_held_out(opening: bytes, share: float) -> bool:

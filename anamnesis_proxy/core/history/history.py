@@ -13,7 +13,7 @@ from ..clients.client import Voice
 from ..clients.general import HOOK_MARKER
 from ..clients.reader import Reader, Segment
 from ..formats.format import Format
-from ..formats.message import Json, MalformedError, Media, Message, Part, Text, ToolCall
+from ..formats.message import Json, MalformedError, Mark, Media, Message, Part, Text, ToolCall
 
 Counter = Callable[[str], int]
 MESSAGE_TOKENS = 4  # the role and the separators
@@ -70,6 +70,15 @@ class History:
         """Where the opening ends."""
         replies = (i for i, message in enumerate(self.messages) if message.role == "assistant")
         return next(replies, len(self))
+
+    @property
+    def opening_hash(self) -> bytes:
+        """Of the messages before the first reply."""
+        return self.hashes[max(self.first_reply - 1, 0)]
+
+    def marks(self) -> list[tuple[int, Mark]]:
+        """Each cache mark, with its message."""
+        return [(index, mark) for index in self.marked for mark in self.messages[index].marks]
 
     def is_request(self, index: int) -> bool:
         return any(segment.voice in _SUPPLIED for segment in self.segments[index])

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..attention.arrays import Floats
 from ..view.template import enclosed, write
-from ..view.view import Chapter, Choice, Clip, Cut, Piece, Section, Template
+from ..view.view import Chapter, Choice, Clip, Cut, Section, Template
 from . import wording
 from .account import Account, Allowance
 from .archive import Archive
@@ -195,10 +195,10 @@ class DigestWriter:
         return bench
 
     def _workbench_template(self, bench: Workbench) -> Template | None:
+        if not (pieces := bench.pieces()):
+            return None
         history = self._archive.history
-        pieces: list[Piece] = bench.pieces()
-        preface = wording.WORKBENCH
-        return write(enclosed(wording.FILES, preface, pieces, history), history) if pieces else None
+        return write(enclosed(wording.FILES, wording.WORKBENCH, pieces, history), history)
 
 
 def _bare_sections(kept: KeptMessages) -> list[Section]:

@@ -14,7 +14,7 @@ def opening_mark(
 
     `automatic` is a mark on the request as a whole, which the provider puts at its end.
     """
-    marks = [(i, mark) for i in history.marked for mark in history.messages[i].marks]
+    marks = history.marks()
     later = [mark for index, mark in marks if index >= cut.floor] + [automatic] * bool(automatic)
     if not later:
         return None
