@@ -1,6 +1,7 @@
 """Asks an Ollama server what it has. A server that is not there has nothing."""
 
 import os
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -8,13 +9,21 @@ import httpx
 
 PORT = 11434
 TIMEOUT_SECONDS, LOAD_SECONDS = 0.5, 60
+_HOST = re.compile(r"(\[.*\]|[^:]*|.*)(?::(\d+))?")
+_ANY_ADDRESS = {
+    "": "127.0.0.1",
+    "0.0.0.0": "127.0.0.1",
+    "[::]": "[::1]",
+}
 
 
 def default_address() -> str:
     address = os.environ.get("OLLAMA_API_BASE") or os.environ.get("OLLAMA_HOST") or "127.0.0.1"
     if "://" in address:
         return address
-    return f"http://{address}" if ":" in address else f"http://{address}:{PORT}"
+    host, port = _HOST.fullmatch(address.strip()).groups()  # type: ignore[union-attr]
+    host = f"[{host}]" if ":" in host and "[" not in host else host
+    return f"http://{_ANY_ADDRESS.get(host, host)}:{port or PORT}"
 
 
 def installed_models(address: str) -> list[str]:

@@ -15,7 +15,7 @@ from ..core.clients.reader import reader_for
 from ..core.formats.blocks import read_marks
 from ..core.formats.message import Mark, hashed
 from ..core.formats.request import Request
-from ..core.history.history import MESSAGE_TOKENS, Counter, History, read, snapshot
+from ..core.history.history import MESSAGE_TOKENS, Counter, History, snapshot
 from ..core.tiers.archive import Archive
 from ..core.tuning import Tuning
 from ..core.view.marks import MOST_MARKS
@@ -60,7 +60,9 @@ class Conversation:
             self._frame, self.frame_hash = snapshot(frame), frame_hash
             self.frame_marks = request.frame_marks()
         self.automatic_mark = next(iter(read_marks(request.body)), None)
-        prefill = (part.text for raw in request.prefill for part in request.format.read(raw).parts)
+        prefill = (
+            part.text for raw in request.prefill for part in request.format.read_any(raw).parts
+        )
         self.frame_tokens = self._fixed_tokens + self._size(prefill)
 
     def use(self, embedder: Embedder | None) -> None:
@@ -104,7 +106,7 @@ class Conversations:
     @contextmanager
     def borrow(self, owner: str, request: Request, count: Counter) -> Iterator[Conversation]:
         """The request's conversation, up to date. No other request can have it meanwhile."""
-        first = read(request.format, request.history[0])
+        first = request.format.read_any(request.history[0])
         opening = (owner, request.format.history_key, first.fingerprint())
         with self._lock:
             conversation, shared = self._closest(opening, request)

@@ -22,18 +22,17 @@ def repeated_reads(history: History) -> int:
     end = history.unanswered()
     start = next(history.turn_starts(0), end)
     calls = ((index, a) for index in range(start, end) for a in history.actions(index).values())
-    return sum(_was_read(history, index, action) for index, action in calls if action.read)
+    return sum(_was_read(history, index, action) for index, action in calls if action.reads)
 
 
 def _was_read(history: History, message: int, read: Action) -> bool:
-    assert read.read
-    path, call = history.text(message, read.read), history.messages[message].parts[read.part].text
+    path, call = history.text(message, read.reads[0]), history.text(message, read.whole)
     for index in range(message - 1, max(message - LOOKED_BACK, -1), -1):
         for action in reversed(history.actions(index).values()):
             changed = (history.text(index, edit.path) for edit in action.edits)
             if any(path.endswith(other) or other.endswith(path) for other in changed):
                 return False
             is_same_command = action.command and action.command == read.command
-            if is_same_command or history.messages[index].parts[action.part].text == call:
+            if is_same_command or history.text(index, action.whole) == call:
                 return True
     return False

@@ -71,7 +71,7 @@ def _runs(history: History, messages: range) -> Iterator[Run]:
             if (found := history.caller(index, result.id)) and found[1].command:
                 maker, action = found
                 output = "\n".join(history.messages[index].parts[o.part].text for o in outputs)
-                outcome, _ = history.reader.ending(action, output, result.is_error)
+                outcome, _ = history.reader.ending(action, output, result)
                 yield Run(index, maker, action, essence(action.command), output, outcome)
 
 
@@ -97,7 +97,7 @@ def _steps(history: History, failed: Run, passed: Run) -> list[str]:
     steps = list(dict.fromkeys(steps))[:MOST_STEPS]
     if failed.command != passed.command:
         steps.append(f"run it as `{shortened(passed.command, COMMAND_CHARS)}`")
-    if options := _new_options(history, failed, passed):
+    if options := _new_options(failed, passed):
         steps.append(f"run it again with {options}")
     return steps
 
@@ -113,12 +113,11 @@ def _edit_step(history: History, index: int, edit: Edit) -> str:
     return f"edit {PureWindowsPath(history.text(index, edit.path)).name}: {change}"
 
 
-def _new_options(history: History, failed: Run, passed: Run) -> str:
+def _new_options(failed: Run, passed: Run) -> str:
     """Such as a request to leave the sandbox."""
 
     def options(run: Run) -> set[str]:
-        parts = history.messages[run.maker].parts
-        return set(filter(_OPTION.fullmatch, (parts[n].text for n in run.action.arguments)))
+        return set(filter(_OPTION.fullmatch, (given.text for given in run.action.arguments)))
 
     return ", ".join(sorted(options(passed) - options(failed)))
 

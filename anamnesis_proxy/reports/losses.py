@@ -8,7 +8,7 @@ from ..core.attention.terms import CODE_LIKE
 from ..core.clients.actions import telling_lines
 from ..core.formats.message import Argument, Json, Text
 from ..core.formats.request import Request
-from ..core.history.history import History, read
+from ..core.history.history import History
 from ..core.history.spans import LINE_NUMBER
 from ..core.tiers.record import Record
 from ..core.tiers.sorting import sources_of
@@ -57,5 +57,5 @@ def persons_lines(history: History) -> list[tuple[int, str]]:
 
 def text_of(body: Json) -> str:
     request = Request.read(body)
-    messages = (read(request.format, raw) for raw in request.history)
+    messages = map(request.format.read_any, request.history)
     return "\n".join([*request.frame_texts(), *(part.text for m in messages for part in m.parts)])

@@ -9,9 +9,10 @@ from . import provider
 
 def units(body):
     """The request as the blocks that a cache compares, each with its tokens."""
-    for item in [body.get("system") or body.get("instructions"), *provider.history(body)]:
+    system = body.get("system") or body.get("instructions") or body.get("systemInstruction")
+    for item in [system, *provider.history(body)]:
         plain = provider.prompt(item if isinstance(item, dict) else {"content": item})
-        blocks = plain.pop("content", None) or plain.pop("output", None) or []
+        blocks = plain.pop("content", None) or plain.pop("output", None) or plain.pop("parts", [])
         yield json.dumps(plain), 4 + tokens(plain)
         yield from ((json.dumps(block), tokens(block)) for block in blocks)
 
@@ -20,8 +21,10 @@ def tokens(value, key=""):
     if isinstance(value, str):
         return count_tokens(value) if key in ("text", "arguments", "name") else 0
     if isinstance(value, dict):
-        given = count_tokens(json.dumps(value["input"])) if "input" in value else 0
-        return given + sum(tokens(inner, name) for name, inner in value.items() if name != "input")
+        return sum(
+            count_tokens(json.dumps(inner)) if name in ("input", "args") else tokens(inner, name)
+            for name, inner in value.items()
+        )
     return sum(tokens(item, key) for item in value) if isinstance(value, list) else 0
 
 

@@ -1,4 +1,4 @@
-"""A made-up client that keeps one conversation in any of the three formats."""
+"""A made-up client that keeps one conversation in any of the four formats."""
 
 import copy
 import json
@@ -6,7 +6,7 @@ import random
 
 from . import provider
 
-DIALECTS = ("chat", "messages", "responses")
+DIALECTS = ("chat", "messages", "responses", "gemini")
 WORDS = (  # noqa: SIM905
     "account buffer cursor driver engine filter gateway handler index journal kernel ledger module"
     " network option packet queue router socket table update vector window batch cache digest event"
@@ -34,6 +34,32 @@ def readable(value):
     return value if isinstance(value, str) else ""
 
 
+def as_gemini(messages):
+    """From Anthropic's shape. Calls have no ids, and the first of each reply is signed."""
+    names = {}
+
+    def part(block, is_first_call):
+        if block["type"] == "tool_use":
+            names[block["id"]] = block["name"]
+            call = {"functionCall": {"name": block["name"], "args": block["input"]}}
+            return call | {"thoughtSignature": provider.GEMINI_SIGNATURE} if is_first_call else call
+        if block["type"] == "tool_result":
+            name, response = names[block["tool_use_id"]], {"output": block["content"]}
+            return {"functionResponse": {"name": name, "response": response}}
+        if block["type"] == "image":
+            return {"inlineData": {"mimeType": "image/png", "data": block["source"]["data"]}}
+        is_thought = block["type"] == "thinking"
+        return {"text": "Hm.", "thought": True} if is_thought else {"text": block["text"]}
+
+    def content(message):
+        blocks = provider.blocks(message["content"])
+        first = next((block for block in blocks if block["type"] == "tool_use"), None)
+        role = "model" if message["role"] == "assistant" else "user"
+        return {"role": role, "parts": [part(block, block is first) for block in blocks]}
+
+    return list(map(content, messages))
+
+
 class Client:
     def __init__(self, dialect="chat", seed=0, model="claude-opus-5-5", marks=False, **extra):
         self.dialect, self.model, self.marks, self.extra = dialect, model, marks, extra
@@ -44,6 +70,9 @@ class Client:
 
     def body(self):
         items = copy.deepcopy(self.items)
+        if self.dialect == "gemini":
+            system = {"systemInstruction": {"parts": [{"text": self.system}]}}
+            return {"model": self.model, "contents": as_gemini(items)} | system | self.extra
         if self.marks and self.dialect != "responses":  # the marks move on, as real clients' do
             for item in [item for item in items if item["role"] in ("user", "tool")][-2:]:
                 item["content"] = provider.blocks(item["content"])
@@ -67,7 +96,7 @@ class Client:
         """A reply of (tool, arguments, output) calls, and their results."""
         numbered = [(f"call_{next(self._ids)}", *call) for call in calls]
         self._reply(text, numbered, after)
-        if self.dialect == "messages":
+        if self.dialect in ("messages", "gemini"):
             results = [
                 {"type": "tool_result", "tool_use_id": id_, "content": output}
                 for id_, _, _, output in numbered
@@ -102,7 +131,7 @@ class Client:
         thinking = []
         if after:
             thinking = [{"type": "thinking", "thinking": "Hm.", "signature": provider.sign(after)}]
-        if self.dialect == "messages":
+        if self.dialect in ("messages", "gemini"):
             uses = [{"type": "tool_use", "id": c[0], "name": c[1], "input": c[2]} for c in calls]
             message = {"content": thinking + provider.blocks(text or None) + uses}
         else:

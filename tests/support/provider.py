@@ -5,10 +5,12 @@ It shares no code with the product. `check` judges a body; `sign` binds thinking
 
 import hashlib
 import json
+import re
 import secrets
 from itertools import pairwise
 
 THINKING = ("thinking", "redacted_thinking")
+GEMINI_SIGNATURE = "c2lnbmVk"
 
 
 class RejectedError(Exception):
@@ -42,7 +44,7 @@ def prompt(value, thinking=True):
 
 
 def history(body):
-    return body.get("messages") or body["input"]
+    return body.get("messages") or body.get("contents") or body["input"]
 
 
 def marks(value):
@@ -68,9 +70,9 @@ def sign(body):
 
 
 def check(dialect, body):
-    {"chat": _check_chat, "messages": _check_messages, "responses": _check_responses}[dialect](body)
+    _CHECKS[dialect](body)
     _check_marks(body)
-    if dialect != "responses" and "-4-" not in body["model"]:
+    if dialect in ("chat", "messages") and "-4-" not in body["model"]:
         _check_binding(body)
 
 
@@ -127,7 +129,7 @@ def _check_chat(body):
         waiting = {call["id"] for call in message.get("tool_calls") or []}
         require(waiting or message["content"], "a message is empty")
         _check_blocks(message.get("content") or None)
-        if waiting and "deepseek" in body["model"]:
+        if waiting and re.search("deepseek|kimi", body["model"]):
             require("reasoning_content" in message, "`reasoning_content` must be passed back")
         if waiting and "gemini" in body["model"]:
             require("__thought__" in message["tool_calls"][0]["id"], "missing a thought_signature")
@@ -138,7 +140,7 @@ def _check_messages(body):
     messages = body["messages"]
     require(messages[0]["role"] == "user", "use the top-level 'system' parameter")
     require(messages[-1]["role"] != "assistant", "does not support assistant message prefill")
-    waiting, running, sealed = [], set(), False
+    waiting, running, unfinished, sealed = [], set(), set(), False
     for before, message, after in zip(
         [None, *messages], messages, [*messages[1:], None], strict=False
     ):
@@ -150,7 +152,10 @@ def _check_messages(body):
             require(not after or after["role"] != "user", "and precede an assistant turn")
         results = [block["tool_use_id"] for block in content if block["type"] == "tool_result"]
         require(set(waiting) <= set(results), "`tool_use` ids were found without `tool_result`")
-        require(set(results) <= set(waiting), "unexpected `tool_use_id` found in `tool_result`")
+        expected = {*waiting, *unfinished}
+        require(set(results) <= expected, "unexpected `tool_use_id` found in `tool_result`")
+        unfinished -= set(results)
+        unfinished |= {b["tool_use_id"] for b in content if b.get("status") == "running"}
         leading = content[: len(results)]
         require(all(block["type"] == "tool_result" for block in leading), "results come first")
         if message["role"] == "user" and (running or sealed):
@@ -194,10 +199,14 @@ def _check_responses(body):
     items = body["input"]
     if isinstance(items, str) or body.get("previous_response_id"):
         return
-    calls = [item["call_id"] for item in items if item.get("type") == "function_call"]
-    outputs = [item["call_id"] for item in items if item.get("type") == "function_call_output"]
-    require(set(outputs) <= set(calls), "No tool call found for function call output")
-    require(set(calls) <= set(outputs), "No tool output found for function call")
+    linked = [item for item in items if item.get("call_id")]
+    outputs = {item["call_id"] for item in linked if item["type"].endswith("_output")}
+    calls = [item for item in linked if not item["type"].endswith("_output")]
+    require(outputs <= {call["call_id"] for call in calls}, "No tool call found for output")
+    awaited = {call["call_id"] for call in calls if not call.get("async")}
+    require(awaited <= outputs, "No tool output found for function call")
+    kinds = [item.get("type") for item in items]
+    require("compaction_trigger" not in kinds[:-1], "compaction_trigger must be the final item")
     for before, item in pairwise([{}, *items, {}]):
         reasons_for = before["id"][3:] if before.get("type") == "reasoning" else None
         needs = item["id"][3:] if item.get("id", "").startswith("rr_") else None
@@ -206,3 +215,35 @@ def _check_responses(body):
             _check_blocks(item["content"])
             kinds = {part["type"] for part in item["content"] if isinstance(part, dict)}
             require("text" not in kinds, "Invalid value: 'text'")
+
+
+def _check_gemini(body):
+    def names(content, key):
+        return [part[key]["name"] for part in content["parts"] if key in part]
+
+    contents = body["contents"]
+    require(contents[0].get("role", "user") == "user", "must start with a user turn")
+    for content, after in pairwise([{"parts": []}, *contents, {"parts": []}]):
+        require(
+            names(content, "functionCall") == names(after, "functionResponse"),
+            "the number of function response parts must equal that of function call parts",
+        )
+    for content in contents:
+        require(content.keys() <= {"role", "parts"} and content["parts"], "Unknown name")
+        require(
+            not any("type" in part or part == {"text": ""} for part in content["parts"]), "type"
+        )
+        calls = [part for part in content["parts"] if "functionCall" in part]
+        require(not calls or calls[0].get("thoughtSignature"), "missing a thought_signature")
+        answers = (
+            part["functionResponse"] for part in content["parts"] if "functionResponse" in part
+        )
+        require(all(isinstance(answer["response"], dict) for answer in answers), "not a Struct")
+
+
+_CHECKS = {
+    "chat": _check_chat,
+    "messages": _check_messages,
+    "responses": _check_responses,
+    "gemini": _check_gemini,
+}

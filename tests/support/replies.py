@@ -3,6 +3,8 @@
 import json
 from typing import NamedTuple
 
+from .provider import GEMINI_SIGNATURE
+
 PAUSE = object()  # in a stream: after the first content, before the end
 OTHER = {
     "object": "list",
@@ -95,7 +97,11 @@ def responses(reply):
         item |= {"type": "function_call", "call_id": f"call_{reply.id}", "name": name}
         if "." in name:
             item["namespace"], item["name"] = name.split(".")
-        item["arguments"], deltas = json.dumps(arguments), []
+        deltas = []
+        if isinstance(arguments, str):
+            item |= {"type": "custom_tool_call", "input": arguments}
+        else:
+            item["arguments"] = json.dumps(arguments)
     usage = {"input_tokens": reply.tokens, "output_tokens": 2, "total_tokens": reply.tokens + 2}
     whole = {"id": f"resp_{reply.id}", "object": "response", "created_at": 1, "model": reply.model}
     whole |= {"status": "completed", "output": [item], "usage": usage, "tools": []}
@@ -110,4 +116,21 @@ def responses(reply):
     ]
 
 
-FORMATS = {"chat": chat, "messages": messages, "responses": responses}
+def gemini(reply):
+    part = {"text": reply.said}
+    if not isinstance(reply.said, str):
+        call = {"name": reply.said[0], "args": reply.said[1]}
+        part = {"functionCall": call, "thoughtSignature": GEMINI_SIGNATURE}
+    candidate = {"index": 0, "content": {"role": "model", "parts": [part]}}
+    usage = {"promptTokenCount": reply.tokens, "cachedContentTokenCount": reply.cached or 0}
+    usage |= {"candidatesTokenCount": 2, "totalTokenCount": reply.tokens + 2}
+    head, stop = {"responseId": reply.id, "modelVersion": reply.model}, {"finishReason": "STOP"}
+    end = {"index": 0, "content": {"role": "model", "parts": [{"text": ""}]}} | stop
+    return head | {"candidates": [candidate | stop], "usageMetadata": usage}, [
+        head | {"candidates": [candidate]},
+        PAUSE,
+        head | {"candidates": [end], "usageMetadata": usage},
+    ]
+
+
+FORMATS = {"chat": chat, "messages": messages, "responses": responses, "gemini": gemini}

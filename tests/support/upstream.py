@@ -12,6 +12,7 @@ from . import provider, replies
 from .client import readable
 
 ROUTES = {"completions": "chat", "messages": "messages", "responses": "responses"}
+ROUTES |= {"compact": "responses", "generateContent": "gemini", "streamGenerateContent": "gemini"}
 
 
 class Upstream(ThreadingHTTPServer):
@@ -36,9 +37,8 @@ class Upstream(ThreadingHTTPServer):
     def answer(self, dialect, body):
         self.bodies.append(body)
         provider.check(dialect, body)
-        tokens = count_tokens(
-            readable([body.get("system"), body.get("instructions"), provider.history(body)])
-        )
+        system = list(map(body.get, ("system", "instructions", "systemInstruction")))
+        tokens = count_tokens(readable([system, provider.history(body)]))
         tokens, cached = self.cache.charge(body, time.time()) if self.cache else (tokens, None)
         self.reported = self.usage(tokens)
         signature = provider.sign(body) if dialect == "messages" and "thinking" in body else None
@@ -63,7 +63,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.headers.append({name.lower(): value for name, value in self.headers.items()})
-        dialect = ROUTES.get(self.path.partition("?")[0].rpartition("/")[2])
+        model, _, route = self.path.partition("?")[0].rpartition("/")[2].rpartition(":")
+        if (dialect := ROUTES.get(route)) == "gemini":
+            body |= {"model": model, "stream": route.startswith("stream")}
         if self.path == "/api/show":
             self._send(200, next(m for m in self.server.installed if m["name"] == body["model"]))
             return

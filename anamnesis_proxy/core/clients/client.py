@@ -16,6 +16,8 @@ class Voice(Enum):
 
     PERSON = auto()
     ATTACHMENT = auto()  # a document, or a command's output, that the person supplied
+    FILES = auto()  # the files that the person added, as they are now
+    EXAMPLE = auto()  # says that the messages before it, and the reply to it, are made up
     INSTRUCTION = auto()  # a later system message, or a rules file
     SKILL = auto()  # instructions that are not particular to this project
     REMINDER = auto()  # the client's own chatter
@@ -62,5 +64,7 @@ class Client:
     tags: Mapping[str, Voice] = field(default_factory=dict)  # that it puts into user messages
     tools: Mapping[str, Purpose] = field(default_factory=dict)  # by name, in lower case
     verdicts: tuple[tuple[str, Outcome], ...] = ()  # how results start; a group names the process
+    exit_code: str = ""  # near a result's end; a group holds the code
+    written_call: str = ""  # a call in a reply's text; the groups hold the tool and its arguments
     boilerplate: str = ""  # what precedes a tool's own output
     unchanged: str = ""  # a result that points back at an earlier read

@@ -9,12 +9,12 @@ _FEEDBACK = r"The user (?:denied|approved|provided|has provided)[^\n]*feedback"
 
 CLIENT = Client(
     openers=(
-        Opener(r"<(?:user_message|feedback|answer|task)>", Voice.PERSON),
+        Opener(r"<(?:user_message|feedback|answer|task)>|<user_input\b", Voice.PERSON),
         Opener(rf"\[(?:{_ASKING}){_RESULT}", Voice.PERSON, lasts=True),
         Opener(rf"(?:\[{_TOOL}{_RESULT}\s*)?{_FEEDBACK}", Voice.PERSON),
         Opener(rf"\[{_TOOL}{_RESULT}", Voice.OUTPUT, lasts=True),
         Opener(
-            r"\[SYSTEM\] This run is not complete|\[ERROR\] You did not use a tool", Voice.OUTPUT
+            r"\[SYSTEM\] This run is not complete|\[ERROR\] You did not use a tool", Voice.REMINDER
         ),
     ),
     tags={"environment_details": Voice.REMINDER},
@@ -26,5 +26,9 @@ CLIENT = Client(
     },
     verdicts=(
         (rf"(?:\[{_TOOL}{_RESULT}\s*)?The user denied this operation", "refused by the user"),
+        (rf"(?:\[{_TOOL}{_RESULT}\s*)?The tool execution failed", "failed"),
     ),
+    exit_code=r'"error":"Command exited with code (\d+)","success":false',
+    written_call=rf"<({_TOOL})>(.*)</\1>",
+    boilerplate=rf"\[{_TOOL}{_RESULT}\s*",
 )

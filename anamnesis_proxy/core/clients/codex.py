@@ -18,10 +18,10 @@ CLIENT = Client(
     tools={
         "request_user_input": Purpose.ASK,
         "update_plan": Purpose.TODO,
-        "write_stdin": Purpose.WAIT,
-        "close_agent": Purpose.LOOK,
+        **dict.fromkeys(("write_stdin", "wait"), Purpose.WAIT),
+        **dict.fromkeys(("close_agent", "list_agents"), Purpose.LOOK),
         "wait_agent": Purpose.DELEGATE,
-        **dict.fromkeys(("spawn_agent", "send_input"), Purpose.TRACK),
+        **dict.fromkeys(("spawn_agent", "send_input", "followup_task"), Purpose.TRACK),
     },
     verdicts=(
         (
@@ -32,9 +32,14 @@ CLIENT = Client(
         (r"[\w ]{0,40}rejected by user|.{0,300}?Rejected\(\W*rejected by", "refused by the user"),
         (r"(?:Wall time: [^\n]*\n)?aborted(?: by user|\Z)", "interrupted"),
         (r"apply_patch verification failed|(?:exec_command|write_stdin) failed", "failed"),
+        (r"Script failed\nWall time", "failed"),
+        (r"Script terminated\nWall time", "interrupted"),
+        (r"Script running with cell ID (\w+)", "still running"),
+        (r'Script completed\n.{0,200}?"session_id":(\d+)', "still running"),
     ),
     boilerplate=(
         rf"(?:Command: .{{0,4000}}?\n(?=Chunk ID))?"
         rf"{_HEADER}+(?:Process [^\n]*\n)?{_HEADER}*Output:\n"
+        r"|Script [^\n]*\nWall time [^\n]*\nOutput:\n"
     ),
 )

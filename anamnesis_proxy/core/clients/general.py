@@ -17,9 +17,9 @@ CLIENT = Client(
             r"(?i:(?:the )?user (?:has )?(?:rejected|denied|declined|refused))",
             "refused by the user",
         ),
-        (r"(?i:error\b|\{\s*\"(?:(?:ok|success)\":\s*false|error\":\s*[\"{]))", "failed"),
     ),
 )
+ERROR = re.compile(r'(?i)error\b|\{\s*"(?:(?:ok|success)":\s*false|error":\s*["{])')
 
 # The words of a tool's name. One that says neither is taken to change something.
 READING_WORDS = frozenset(
@@ -35,8 +35,8 @@ SKILL_FILE = "SKILL.md"
 HOOK_MARKER = "<anamnesis-memory>"  # what our editor hooks put into a client's history
 
 # Arguments, by their key.
-PATH_KEY = re.compile(r"(?i)(?:\w*_)?(?:file_?path|path|file_?name|file)")
-SHELL_KEY = re.compile(r"(?i)command|cmd")
+PATH_KEY = re.compile(r"(?i)(?:\w*_)?(?:file_?paths?|path|file_?name|files?)")
+SHELL_KEY = re.compile(r"(?i)commands?|cmd")
 FOLDER_KEY = re.compile(r"(?i)workdir|cwd|directory")
 PATTERN_KEY = re.compile(r"(?i)pattern|query|regex|glob")
 OLD_TEXT_KEY = re.compile(r"(?i)old\w*|search|original\w*")

@@ -8,11 +8,13 @@ END_CHARS = 2_000  # a verdict stands near one end of the output
 MOST_ERROR_LINES = 6
 RUNS = (Purpose.ACT, Purpose.CHECK)  # the output of any other command may only quote a failure
 _EXIT_CODE = re.compile(
-    r"(?i)(?:\bexit(?:ed)?[ _](?:with )?(?:code|status)\W{0,3}|<returncode>)(-?\d{1,9})"
+    r"(?i)(?:\bexit(?:ed)?[ _](?:with )?(?:code|status)\W{0,3}|\breturncode\W{1,3})(-?\d{1,9})"
 )
 _FAILURE = re.compile(
     r"(?m)^(?:Traceback \(|FAIL(?:ED)?\b|--- FAIL|panic: |fatal: |npm (?:ERR!|error)|E {3}"
     r"|[\w.]*(?:Error|Exception): |error(?:\[\w+\])?: |ERROR\b)|: command not found$"
+    # Compilers and make, for a client that gives no exit code.
+    r"|^\S+\.go:\d+:\d+: |^\S+ (?:- )?error TS\d|^\S+:\d+: (?:fatal )?error: |^g?make\S*: \*\*\* "
 )
 _ERROR_WORD = re.compile(
     r"error|fail|fatal|panic|exception|cannot|can't|could not|unable to|denied|not found|no such"

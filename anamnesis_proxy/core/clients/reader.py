@@ -5,13 +5,41 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from ..formats.message import Media, Message, Text
-from . import claude_code, cline, codex, general, outcomes, swe_agent
-from .actions import Action, read_action
+from ..formats.message import Media, Message, Result, Text
+from . import (
+    aider,
+    claude_code,
+    cline,
+    codex,
+    copilot,
+    gemini_cli,
+    general,
+    openai_agents,
+    opencode,
+    outcomes,
+    pi,
+    swe_agent,
+)
+from .actions import Action, Given, Stretch, native_call, understood
 from .client import Client, Opener, Outcome, Purpose, Voice
 
-CLIENTS = (claude_code.CLIENT, codex.CLIENT, cline.CLIENT, swe_agent.MINI, swe_agent.FULL)
+CLIENTS = (
+    aider.CLIENT,
+    claude_code.CLIENT,
+    cline.CLIENT,
+    codex.CLIENT,
+    copilot.CLIENT,
+    gemini_cli.CLIENT,
+    openai_agents.CLIENT,
+    opencode.CLIENT,
+    pi.CLIENT,
+    swe_agent.MINI,
+    swe_agent.FULL,
+)
 LONGEST_STUB = 400
+TRAILER_CHARS = 300
+_ELEMENT = re.compile(r"<(\w+)>\n?(.*?)\n?</\1>", re.DOTALL)
+_HOLDERS = ("args", "file")  # elements that hold other elements
 _SPACE = re.compile(r"\s*")
 
 
@@ -32,10 +60,13 @@ class Ending(NamedTuple):
 class Reader:
     def __init__(self, clients: list[Client]) -> None:
         self._openers = [(_compiled(o.pattern), o) for c in clients for o in c.openers]
+        self._any_opener = _compiled("|".join(o.pattern for _, o in self._openers))
         self._verdicts = [(_compiled(p), outcome) for c in clients for p, outcome in c.verdicts]
         self._tags = {tag: voice for client in clients for tag, voice in client.tags.items()}
         self._tag = re.compile(f"<({'|'.join(self._tags)})>")
         self._tools = {name: use for client in clients for name, use in client.tools.items()}
+        self._exit_codes = [re.compile(c.exit_code) for c in clients if c.exit_code]
+        self._written_calls = [_compiled(c.written_call) for c in clients if c.written_call]
         self._boilerplate = _compiled("|".join(c.boilerplate for c in clients if c.boilerplate))
         self._unchanged = _compiled("|".join(c.unchanged for c in clients if c.unchanged))
 
@@ -71,15 +102,35 @@ class Reader:
         return next((s for s in starts if self._tagged_voice(output, s) is Voice.PERSON), None)
 
     def action(self, message: Message, part: int) -> Action:
-        return read_action(message.parts, part, self._tools)
+        return understood(native_call(message.parts, part), self._tools)
 
-    def ending(self, action: Action, output: str, is_error: bool) -> Ending:
-        # A file, an answer or a report may well start with the word "error".
-        is_prose = bool(action.read) or action.purpose in (Purpose.ASK, Purpose.DELEGATE)
+    def written_call(self, message: Message) -> Action | None:
+        """The call in a reply's text. Ask only if a tool's output follows the reply."""
+        for number, part in reversed(list(enumerate(message.parts))):
+            matches = (pattern.search(part.text) for pattern in self._written_calls)
+            if found := min(filter(None, matches), key=re.Match.start, default=None):
+                assert found.lastindex
+                name, encoded = (Stretch(number, *found.span(found.lastindex - n)) for n in (1, 0))
+                tool, text = part.text[name.start : name.end], found[found.lastindex]
+                given = (
+                    [Given("command", text, encoded)]
+                    if "bash" in tool
+                    else _elements(text, encoded)
+                )
+                return understood(Action(tool, name, encoded, list(given)), self._tools)
+        return None
+
+    def ending(self, action: Action, output: str, result: Result) -> Ending:
+        if result.is_running:
+            return Ending("still running")
         for pattern, outcome in self._verdicts:
-            if (found := pattern.match(output)) and not (is_prose and outcome == "failed"):
+            if found := pattern.match(output):
                 return Ending(outcome, found[found.lastindex] if found.lastindex else "")
-        if is_error or ((action.command or action.edits) and outcomes.exit_code(output)):
+        # A file, an answer or a report may well start with the word "error".
+        is_prose = bool(action.reads) or action.purpose in (Purpose.ASK, Purpose.DELEGATE)
+        if result.is_error or (not is_prose and general.ERROR.match(output)):
+            return Ending("failed")
+        if (action.command or action.edits) and self._exit_code(output):
             return Ending("failed")
         is_run = action.command and action.purpose in outcomes.RUNS
         return Ending("printed errors" if is_run and outcomes.has_failed(output) else "done")
@@ -92,10 +143,16 @@ class Reader:
         """Whether a result only says that the file is as an earlier read showed it."""
         return len(output) < LONGEST_STUB and bool(self._unchanged.match(output))
 
+    def _exit_code(self, output: str) -> int | None:
+        trailers = (pattern.search(output[-TRAILER_CHARS:]) for pattern in self._exit_codes)
+        return next((int(found[1]) for found in trailers if found), outcomes.exit_code(output))
+
     def _opener(self, text: str, position: int) -> Opener | None:
         space = _SPACE.match(text, position)
         assert space
-        return next((o for pattern, o in self._openers if pattern.match(text, space.end())), None)
+        if not self._any_opener.match(text, space.end()):
+            return None
+        return next(o for pattern, o in self._openers if pattern.match(text, space.end()))
 
     def _tagged_voice(self, text: str, position: int) -> Voice | None:
         return opener.voice if (opener := self._opener(text, position)) else None
@@ -125,6 +182,16 @@ def _reader(applies: tuple[bool, ...]) -> Reader:
     return Reader([*chosen, general.CLIENT])
 
 
+def _elements(text: str, place: Stretch) -> Iterator[Given]:
+    for found in _ELEMENT.finditer(text):
+        inner = place.inner(*found.span(2))
+        yield from (
+            _elements(found[2], inner)
+            if found[1] in _HOLDERS
+            else [Given(found[1], found[2], inner)]
+        )
+
+
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.DOTALL)
 
@@ -132,4 +199,6 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 def _usual_voice(message: Message) -> Voice:
     if message.role == "system":
         return Voice.REMINDER if "fleeting" in message.traits else Voice.INSTRUCTION
+    if "report" in message.traits:
+        return Voice.REPORT
     return Voice.MODEL if message.role == "assistant" else Voice.PERSON

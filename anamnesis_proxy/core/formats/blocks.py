@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from . import media
+from . import literals, media
 from .message import (
     Argument,
     Finding,
@@ -31,7 +31,7 @@ def read_content(content: object, path: Path, answers: str = "") -> Iterator[Fin
     """The content at `path`. With `answers`, it is the output of that call."""
     if isinstance(content, str):
         if content:
-            yield Text(content, path, answers)
+            yield _text(content, path, answers)
     elif isinstance(content, list):
         for index, block in enumerate(content):
             if not isinstance(block, dict):
@@ -43,17 +43,23 @@ def read_content(content: object, path: Path, answers: str = "") -> Iterator[Fin
 
 
 def read_result(
-    call_id: object, content: object, path: Path, is_error: bool = False
+    call_id: object, content: object, path: Path, is_error: bool = False, is_running: bool = False
 ) -> Iterator[Finding]:
     answers = required_text(call_id, "a tool result's id")
-    yield Result(answers, is_error)
+    yield Result(answers, is_error, is_running)
     yield from read_content(content, path, answers)
 
 
-def read_call(call_id: object, name: object, arguments: object) -> Iterator[Finding]:
+def read_call(
+    call_id: object, name: object, arguments: object, is_async: bool = False
+) -> Iterator[Finding]:
     encoded = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-    yield ToolCall(f"{name} {encoded}", str(name), required_text(call_id, "a tool call's id"))
-    yield from _strings(_decoded(arguments))
+    yield ToolCall(
+        f"{name} {encoded}", str(name), required_text(call_id, "a tool call's id"), is_async
+    )
+    decoded = _decoded(arguments)
+    is_script = isinstance(decoded, str) and literals.is_script(decoded)
+    yield from literals.script_arguments(encoded) if is_script else _strings(decoded)
 
 
 def read_thinking(block: Json) -> Reasoning:
@@ -81,6 +87,11 @@ def required_text(value: object, what: str) -> str:
     return value
 
 
+def _text(text: str, path: Path, answers: str) -> Text:
+    readable = literals.unfolded(text) if answers else text
+    return Text(readable, path, answers, encoded="" if readable is text else text)
+
+
 def _read_block(block: Json, path: Path, answers: str) -> Iterator[Finding]:
     kind = required_text(block.get("type", ""), "a block's type")
     if kind in SOURCE_TYPES:
@@ -89,14 +100,15 @@ def _read_block(block: Json, path: Path, answers: str) -> Iterator[Finding]:
         if isinstance(block.get("citations"), list) and block["citations"]:
             yield "cites"
         if text := required_text(block.get("text"), "a text block's text"):
-            yield Text(text, (*path, "text"), answers)
+            yield _text(text, (*path, "text"), answers)
     elif kind == "tool_use":
         yield from read_call(block.get("id"), block.get("name"), block.get("input"))
         if isinstance(caller := block.get("caller"), dict) and caller.get("type") != "direct":
             yield "seals reply"
     elif kind == "tool_result":
-        call_id, is_error = block.get("tool_use_id"), bool(block.get("is_error"))
-        yield from read_result(call_id, block.get("content"), (*path, "content"), is_error)
+        call_id, status = block.get("tool_use_id"), block.get("status")
+        ending = bool(block.get("is_error")) or status == "failed", status == "running"
+        yield from read_result(call_id, block.get("content"), (*path, "content"), *ending)
     elif kind in THINKING_TYPES:
         yield read_thinking(block)
     elif kind == "document" and _source_type(block) == "text":
@@ -139,8 +151,14 @@ def _strings(value: object, key: str = "") -> Iterator[Argument]:
     elif isinstance(value, dict):
         for inner_key, inner in value.items():
             yield from _strings(inner, inner_key)
-    elif isinstance(value, list) and value and all(isinstance(word, str) for word in value):
-        yield Argument(" ".join(value), key)  # a command given as its words
+    elif isinstance(value, list) and _is_words(value, key):
+        yield Argument(" ".join(value), key)
     elif isinstance(value, list):
         for inner in value:
             yield from _strings(inner, key)
+
+
+def _is_words(values: list[object], key: str) -> bool:
+    """Such as a command given as its words. Under "commands" or "paths", each is one of them."""
+    is_plural = key.endswith(("commands", "paths", "files"))
+    return bool(values) and not is_plural and all(isinstance(word, str) for word in values)

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from .blocks import TEXT_TYPES, read_marks, unmarked
-from .message import Json, MalformedError, Mark, Media, Message, Path, Role, Text
+from .blocks import TEXT_TYPES, canonical, read_marks, unmarked
+from .message import Json, MalformedError, Mark, Media, Message, Opaque, Path, Role, Text
 
 ROLES: dict[str, Role] = {
     "user": "user",
@@ -19,8 +19,9 @@ ROLES: dict[str, Role] = {
 
 class Format(ABC):
     history_key: ClassVar[str]
-    system_key: ClassVar[str]
-    text_type: ClassVar[str]
+    system_keys: ClassVar[tuple[str, ...]]
+    content_key: ClassVar[str] = "content"
+    text_type: ClassVar[str] = "text"
 
     @abstractmethod
     def read(self, raw: Json) -> Message: ...
@@ -29,8 +30,20 @@ class Format(ABC):
     def without_thinking(self, raw: Json) -> Json | None:
         """The message without its signed thinking, or None if it had nothing else."""
 
-    @staticmethod
-    def role_of(raw: Json) -> Role:
+    def read_any(self, raw: object) -> Message:
+        """A message that we cannot read is counted, and stays with its turn."""
+        if not isinstance(raw, dict):
+            raise MalformedError("a message is not an object")
+        try:
+            return self.read(raw)
+        except MalformedError:
+            role = ROLES.get(str(raw.get("role")), "tool")
+            return Message.of(role, [Opaque(canonical(raw)), "own item"])
+
+    def system_message(self, prompt: Any) -> Json:
+        return {"role": "system", "content": prompt}
+
+    def role_of(self, raw: Json) -> Role:
         role = raw.get("role")
         if not isinstance(role, str) or role not in ROLES:
             raise MalformedError("a message has no known role")
@@ -38,9 +51,9 @@ class Format(ABC):
 
     def replace(self, raw: Json, part: Text | Media, text: str) -> Json:
         def as_text(block: Json) -> Json:
-            return self._text_block(text) | dict(read_marks(block))
+            return self.text_block(text) | dict(read_marks(block))
 
-        return _edit(raw, part.path, as_text if isinstance(part, Media) else lambda _: text)
+        return edited(raw, part.path, as_text if isinstance(part, Media) else lambda _: text)
 
     def without_citations(self, raw: Json) -> Json:
         def bare(block: Json) -> Json:
@@ -57,22 +70,22 @@ class Format(ABC):
             if isinstance(content, str):
                 return f"{content}\n\n{text}"
             *others, last = content
-            if last.get("type") in TEXT_TYPES:
+            if self.is_text(last):
                 return [*others, last | {"text": f"{last['text']}\n\n{text}"}]
-            return [*content, self._text_block(text)]
+            return [*content, self.text_block(text)]
 
-        return _edit(raw, outlet, extend)
+        return edited(raw, outlet, extend)
 
     def prepend(self, raw: Json, outlet: Path, text: str) -> Json:
         def precede(content: str | list[Json]) -> str | list[Json]:
             if isinstance(content, str):
                 return f"{text}\n\n{content}"
             first, *others = content
-            if first.get("type") in TEXT_TYPES:
+            if self.is_text(first):
                 return [first | {"text": f"{text}\n\n{first['text']}"}, *others]
-            return [self._text_block(text), *content]
+            return [self.text_block(text), *content]
 
-        return _edit(raw, outlet, precede)
+        return edited(raw, outlet, precede)
 
     def opening(self, runs: Sequence[Sequence[str | Json]], marks: Mapping[int, Mark]) -> Json:
         """One user message of our texts and of user messages.
@@ -86,36 +99,47 @@ class Format(ABC):
             for section in run:
                 if isinstance(section, dict):
                     message = unmarked(section)
-                given = section if isinstance(section, str) else section.get("content") or []
-                for block in [self._text_block(given)] if isinstance(given, str) else given:
-                    if block.get("type") != "tool_result":  # its call is gone
+                given = section if isinstance(section, str) else section.get(self.content_key) or []
+                for block in [self.text_block(given)] if isinstance(given, str) else given:
+                    if not self.is_result(block):  # its call is gone
                         self._join(blocks, unmarked(block))
             if blocks and (mark := marks.get(number)):
                 blocks[-1] = blocks[-1] | {mark.key: mark.value}
             content += blocks
         is_plain = len(content) == 1 and self._is_plain_text(content[0])
-        return message | {"content": content[0]["text"] if is_plain else content}
+        return message | {
+            self.content_key: self.plain_content(content[0]["text"]) if is_plain else content
+        }
 
     def _join(self, blocks: list[Json], block: Json) -> None:
         if blocks and self._is_plain_text(blocks[-1]) and self._is_plain_text(block):
-            blocks[-1] = self._text_block(f"{blocks[-1]['text']}\n\n{block['text']}")
+            blocks[-1] = self.text_block(f"{blocks[-1]['text']}\n\n{block['text']}")
         else:
             blocks.append(block)
 
     def _is_plain_text(self, block: Json) -> bool:
-        return block.get("type") == self.text_type and len(block) == 2
+        return block == self.text_block(block.get("text", ""))
 
-    def _text_block(self, text: str) -> Json:
+    def text_block(self, text: str) -> Json:
         return {"type": self.text_type, "text": text}
 
+    def is_text(self, block: Json) -> bool:
+        return block.get("type") in TEXT_TYPES
 
-def _edit(raw: Json, path: Path, change: Callable[[Any], Any]) -> Json:
+    def is_result(self, block: Json) -> bool:
+        return block.get("type") == "tool_result"
+
+    def plain_content(self, text: str) -> str | list[Json]:
+        return text
+
+
+def edited(raw: Json, path: Path, change: Callable[[Any], Any]) -> Json:
     """A copy with the value at `path` changed. It shares all else with the original."""
-    edited = raw.copy()
+    copy = raw.copy()
     *steps, last = path
-    node: Any = edited
+    node: Any = copy
     for step in steps:
         node[step] = node[step].copy()
         node = node[step]
     node[last] = change(node.get(last) if isinstance(node, dict) else node[last])
-    return edited
+    return copy

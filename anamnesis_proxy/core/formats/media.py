@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from pypdf import PageObject
 
 IMAGE, DOCUMENT, RECORDING = "an image", "a document", "a recording"
+UPLOAD = "an uploaded file"
 LABELS = {
     **dict.fromkeys(("image", "image_url", "input_image", "computer_screenshot"), IMAGE),
     **dict.fromkeys(("document", "file", "input_file"), DOCUMENT),
     **dict.fromkeys(("input_audio", "audio_url", "video_url"), RECORDING),
+    "container_upload": UPLOAD,
 }
 PATCH_PIXELS = 28
 LOW_DETAIL_TOKENS = 85
@@ -25,8 +27,9 @@ UNSEEN_TOKENS = 1_600  # for a link, a file id, or data that does not open
 PAGE_PICTURE_TOKENS, FULL_PAGE_TEXT_TOKENS = 1_600, 1_400
 SAMPLED_PAGES, LARGEST_READ_PAGE = 4, 100_000  # bytes; reading a page takes a while
 RECORDING_BYTES_PER_TOKEN = 500
+UPLOAD_TOKENS = 30  # the model is told only its name
 _HOLDERS = ("source", "image_url", "file", "input_audio", "audio_url", "video_url")
-_PAYLOADS = ("data", "file_data", "url", "image_url", "file_url", "file_id")
+_PAYLOADS = ("data", "file_data", "url", "image_url", "audio_url", "file_url", "file_id")
 
 
 def payload(block: Json) -> str:
@@ -38,9 +41,15 @@ def payload(block: Json) -> str:
 def tokens(block: Json) -> int:
     if _holder(block).get("detail") == "low":
         return LOW_DETAIL_TOKENS
+    return priced(LABELS[block["type"]], payload(block))
+
+
+def priced(label: str, encoded: str) -> int:
+    if label == UPLOAD:
+        return UPLOAD_TOKENS
     try:
-        data = base64.b64decode(payload(block).rpartition("base64,")[2], validate=True)
-        return max(1, _PRICES[LABELS[block["type"]]](data))
+        data = base64.b64decode(encoded.rpartition("base64,")[2], validate=True)
+        return max(1, _PRICES[label](data)) if data else UNSEEN_TOKENS
     except Exception:  # the readers raise many kinds, and every one means "size unknown"
         return UNSEEN_TOKENS
 

@@ -17,6 +17,8 @@ Role = Literal["user", "assistant", "tool", "system"]
 Trait = Literal[
     "source",  # it has a document or a search result, which a reply may cite
     "cites",
+    "own item",  # it cannot be joined with other messages
+    "report",  # another agent's
     "seals reply",  # the provider allows only bare results after it
     "compaction",  # the provider's own, which must stay whole
     "replaces earlier",  # the provider ignores all that precedes it
@@ -36,6 +38,7 @@ class Text(Struct, frozen=True):
     path: Path
     answers: str = ""  # the id of the call that it is the output of
     is_attached: bool = False  # a document, and not the message's own words
+    encoded: str = ""  # as it was sent, if `text` is decoded from it
 
 
 class Media(Struct, frozen=True):
@@ -55,6 +58,7 @@ class ToolCall(Struct, frozen=True):
     text: str  # the name, a space, and the arguments as they were sent
     name: str
     id: str
+    is_async: bool = False  # its result may come in a later turn
 
 
 class Argument(Struct, frozen=True):
@@ -69,6 +73,7 @@ class Result(Struct, frozen=True):
 
     id: str
     is_error: bool = False
+    is_running: bool = False  # more results for the call may follow
     text: str = ""
 
 
@@ -78,6 +83,7 @@ class Opaque(Struct, frozen=True):
     text: str
     opens: str = ""
     closes: str = ""
+    sets: str = ""  # a setting that a later block with the same name replaces
 
 
 class Reasoning(NamedTuple):
@@ -135,6 +141,12 @@ class Message(Struct, frozen=True):
     @property
     def signed(self) -> bool:
         return bool(self.reasoning) and any(thought.signed for thought in self.reasoning)
+
+    @property
+    def left_open(self) -> list[str]:
+        """The calls whose results may come in later turns."""
+        calls = [p.id for p in self.parts if isinstance(p, ToolCall) and p.is_async]
+        return calls + [p.id for p in self.parts if isinstance(p, Result) and p.is_running]
 
     @property
     def media(self) -> list[Media]:

@@ -16,8 +16,7 @@ CONTENT: Path = ("content",)
 
 class Messages(Format):
     history_key = "messages"
-    system_key = "system"
-    text_type = "text"
+    system_keys = ("system",)
 
     def read(self, raw: Json) -> Message:
         role, content = self.role_of(raw), raw.get("content")

@@ -13,12 +13,22 @@ from ..clients.client import Voice
 from ..clients.general import HOOK_MARKER
 from ..clients.reader import Reader, Segment
 from ..formats.format import Format
-from ..formats.message import Json, MalformedError, Mark, Media, Message, Part, Text, ToolCall
+from ..formats.message import (
+    Json,
+    MalformedError,
+    Mark,
+    Media,
+    Message,
+    Part,
+    Text,
+    ToolCall,
+)
 
 Counter = Callable[[str], int]
 MESSAGE_TOKENS = 4  # the role and the separators
 DEEPEST_NESTING = 200
 RECENT_REQUESTS = 3
+WRITTEN = "\0"  # in the place of the id of a call that is written as text
 _SUPPLIED = (Voice.PERSON, Voice.ATTACHMENT)
 
 
@@ -38,6 +48,9 @@ class History:
         self.compactions: list[int] = []
         self.marked: list[int] = []  # messages that have, or once had, a cache mark
         self.hooked: list[int] = []  # messages into which our editor hooks put memory
+        self.added_files: list[int] = []  # messages in which the client gives files as they are now
+        self._example_ends: list[int] = []
+        self._left_open: list[int] = []  # messages with calls whose results may come late
         self._copies: list[Json] = []  # the caller may change its own objects later
         self._callers: dict[str, list[int]] = {}
         self._actions: list[dict[int, Action] | None] = []
@@ -68,8 +81,14 @@ class History:
     @property
     def first_reply(self) -> int:
         """Where the opening ends."""
-        replies = (i for i, message in enumerate(self.messages) if message.role == "assistant")
+        first = next((index for index in self.requests if index >= self.examples), 0)
+        replies = (i for i in range(first, len(self)) if self.messages[i].role == "assistant")
         return next(replies, len(self))
+
+    @property
+    def examples(self) -> int:
+        """How many messages at the start the client has made up."""
+        return self._example_ends[0] + 2 if self._example_ends else 0
 
     @property
     def opening_hash(self) -> bytes:
@@ -114,7 +133,9 @@ class History:
         return results + self.said(start, Voice.OUTPUT)
 
     def part_tokens(self, part: Part) -> int:
-        return part.tokens if isinstance(part, Media) else self.count(part.text)
+        if isinstance(part, Media):
+            return part.tokens
+        return self.count((isinstance(part, Text) and part.encoded) or part.text)
 
     def density(self, index: int) -> float:
         """A message's tokens for each character, from which those of its spans are estimated."""
@@ -133,7 +154,7 @@ class History:
         A message that differs only in its cache marks, thinking or form is taken in its new shape.
         """
         for index in compress(count(), map(ne, raws, self._copies)):
-            message = read(self.format, raws[index])
+            message = self.format.read_any(raws[index])
             if message.fingerprint() != self.messages[index].fingerprint():
                 return index
             before, self.messages[index] = self.messages[index], message
@@ -161,20 +182,51 @@ class History:
 
     def caller(self, index: int, call_id: str) -> tuple[int, Action] | None:
         """The call that a result in this message answers, and the message that made it."""
+        if call_id == WRITTEN:
+            return (index - 1, written) if (written := self.written_call(index - 1)) else None
         if (maker := self._opener(call_id, index)) is None:
             return None
         action = self.actions(maker).get(self.messages[maker].opens[call_id])
         return (maker, action) if action else None
 
+    def written_call(self, index: int) -> Action | None:
+        """The call that a reply makes in its text, if the next message is that call's output."""
+        if not 0 <= index < len(self) - 1 or self.messages[index].role != "assistant":
+            return None
+        is_answered = any(s.voice is Voice.OUTPUT for s in self.segments[index + 1])
+        if self.messages[index].opens or not is_answered:
+            return None
+        return self.reader.written_call(self.messages[index])
+
+    def still_open(self, start: int) -> set[int]:
+        """The exchanges before `start` whose calls may yet get a result, and those they answer."""
+        awaited = {
+            (self._opener(call, index + 1), call)
+            for index in self._left_open
+            for call in self.messages[index].left_open
+            if index < start and not self._is_finished(call, range(index + 1, start))
+        }
+        kept: set[int] = set()
+        while awaited:
+            if (maker := awaited.pop()[0]) is not None and maker not in kept:
+                kept.update(exchange := self._exchange(maker))
+                closed = ((i, call) for i in exchange for call in self.messages[i].closes)
+                awaited.update((self._opener(call, i + 1), call) for i, call in closed)
+        return kept
+
     def turn_starts(self, floor: int) -> Iterator[int]:
-        """The replies that a request may resume from, newest first: no call is parted there."""
+        """The replies that a request may resume from, newest first: no call is parted there.
+
+        A call whose result may come late is no obstacle: see `still_open`.
+        """
         awaited: set[str] = set()
+        late = {call for index in self._left_open for call in self.messages[index].left_open}
         for index in range(len(self) - 1, floor - 1, -1):
             message = self.messages[index]
             awaited.update(message.closes)
             awaited.difference_update(message.opens)
             if self.starts_reply(index):
-                awaited = {call for call in awaited if self._opener(call, index) is not None}
+                awaited = {call for call in awaited - late if self._opener(call, index) is not None}
                 if not awaited:
                     yield index
 
@@ -194,13 +246,27 @@ class History:
             index -= 1
         return index
 
+    def _is_finished(self, call_id: str, messages: range) -> bool:
+        answers = (self.messages[i] for i in messages if call_id in self.messages[i].closes)
+        return any(call_id not in message.left_open for message in answers)
+
+    def _exchange(self, index: int) -> range:
+        """The reply that a message is part of, with the results that follow it at once."""
+        start = end = index
+        while start and not self.starts_reply(start):
+            start -= 1
+        for role in ("assistant", "tool"):
+            while end < len(self) and self.messages[end].role == role:
+                end += 1
+        return range(start, end)
+
     def _opener(self, call_id: str, before: int) -> int | None:
         openers = self._callers.get(call_id, [])  # some models use one id over and over
         place = bisect_left(openers, before)
         return openers[place - 1] if place else None
 
     def _append(self, raw: Json) -> None:
-        index, copy, message = len(self), snapshot(raw), read(self.format, raw)
+        index, copy, message = len(self), snapshot(raw), self.format.read_any(raw)
         previous = self.hashes[-1] if self.hashes else b""
         self.hashes.append(xxhash.xxh3_128_digest(previous + message.fingerprint()))
         self.messages.append(message)
@@ -218,6 +284,13 @@ class History:
             self.requests.append(index)
         if message.marks:
             self.marked.append(index)
+        if (message.opens or message.closes) and message.left_open:
+            self._left_open.append(index)
+        for segment in self.segments[index][:1]:
+            if segment.voice is Voice.FILES:
+                self.added_files.append(index)
+            elif segment.voice is Voice.EXAMPLE:
+                self._example_ends.append(index)
         if "compaction" in message.traits:
             self.compactions.append(index)
         if any(HOOK_MARKER in message.parts[segment.part].text for segment in self.segments[index]):
@@ -228,7 +301,8 @@ class History:
             self.media_bytes -= sum(part.size for part in message.media)
             for call_id in message.opens:
                 self._callers[call_id].pop()
-        for indices in (self.requests, self.compactions, self.marked, self.hooked):
+        noted = (self.marked, self.hooked, self.added_files, self._example_ends, self._left_open)
+        for indices in (self.requests, self.compactions, *noted):
             del indices[bisect_left(indices, length) :]
         for sizes in (self.tokens, self.thinking, self.traffic):
             del sizes[length:]
@@ -247,12 +321,6 @@ class History:
             size = max(self.count(text), least)
             thinking, tokens = (thinking + size, tokens) if signed else (thinking, tokens + size)
         return tokens + MESSAGE_TOKENS, thinking, traffic
-
-
-def read(wire: Format, raw: object) -> Message:
-    if not isinstance(raw, dict):
-        raise MalformedError("a message is not an object")
-    return wire.read(raw)
 
 
 def snapshot(value: Any, depth: int = 0) -> Any:

@@ -134,7 +134,9 @@ class Planner:
             needed = KeptMessages.required(
                 self.history, self.limits.binds_thinking, self.limits.thinking_leads
             )
-            before = (index for index in (*needed.lifted, *needed.early) if index < last.start)
+            before = (
+                index for index in (*needed.lifted, *needed.before_start) if index < last.start
+            )
             if needed.start < last.start or not {*last.lifted, *last.early}.issuperset(before):
                 return "shared"
         return ""

@@ -189,8 +189,8 @@ class Archive:
     def _record_text(self, source: Source) -> str:
         call, history = source.call, self.history
         assert call
-        subject = call.action.subject
-        title = history.text(call.maker, subject) if subject else call.key
+        subjects = (history.text(call.maker, subject) for subject in call.action.subjects)
+        title = " ".join(subjects) or call.key
         return "\n".join([title[:TITLE_CHARS], *(quoted(line, history) for line in call.gist)])
 
 

@@ -11,12 +11,13 @@ from ..attention.grid import TexGrid
 from ..attention.terms import bags
 from ..clients.client import Purpose
 from ..clients.general import OWN_TOOLS
-from ..formats.message import Media, Part, call_answered
+from ..formats.message import Media, Part, Result, call_answered
 from ..history import spans
 from ..history.history import History
 from ..view.template import write
 from ..view.view import Clip, Form, Piece, Quote, Template
 from .account import is_named
+from .added_files import whole_files
 from .kept import KeptMessages
 
 GAP_TOKENS = 16
@@ -31,15 +32,16 @@ class Oversize(NamedTuple):
 
 
 def clips_for(kept: KeptMessages, excess: int, protected: Sequence[str]) -> list[Clip]:
-    """Clips that save up to `excess` tokens. Instructions and the person's words yield last."""
+    """Clips that save up to `excess` tokens. Tool output yields first, and added files last."""
     if excess <= 0:
         return []
     history = kept.history
-    groups: tuple[list[Oversize], ...] = ([], [])
+    groups: tuple[list[Oversize], ...] = ([], [], [])
     for index, number in kept.clippable():
         part = history.messages[index].parts[number]
         is_protected = _is_protected(history, index, part, protected)
-        groups[is_protected].append(Oversize(index, number, history.part_tokens(part)))
+        rank = 2 if index in history.added_files else is_protected
+        groups[rank].append(Oversize(index, number, history.part_tokens(part)))
 
     speakers = {kept.request, kept.start} & set(range(len(history)))
     parts = (p for i in speakers if i is not None for p in history.messages[i].parts)
@@ -57,7 +59,7 @@ def _is_protected(history: History, index: int, part: Part, protected: Sequence[
         return False
     _, action = found
     reader = history.reader
-    is_refusal = reader.ending(action, part.text, is_error=False).outcome == "refused by the user"
+    is_refusal = reader.ending(action, part.text, Result("")).outcome == "refused by the user"
     is_persons = is_refusal or reader.interjection(part.text) is not None
     is_instruction = is_persons or action.purpose in (Purpose.SKILL, Purpose.ASK)
     return is_instruction or is_named(action.tool, (*OWN_TOOLS, *protected))
@@ -80,6 +82,8 @@ def _shorten(history: History, oversize: Oversize, allowance: int, topic: Ints) 
     part = history.messages[oversize.message].parts[oversize.part]
     if isinstance(part, Media):
         return write([f"[{part.text} was left out to fit the context window]"], history)
+    if oversize.message in history.added_files:
+        return whole_files(history, oversize.message, oversize.part, allowance)
     ranges = list(spans.split(part.text))
     chosen: set[int] = set()
     room = allowance - GAP_TOKENS

@@ -153,7 +153,7 @@ def _extensible(last: View, kept: KeptMessages, limits: CutLimits, keeps_talk: b
     lifted = set(base.lifted)
     is_covered = lifted.issuperset(index for index in kept.opening if index < base.start)
     is_clipped = any(clip.message in lifted for clip in last.clips)
-    is_twice = not lifted.isdisjoint(kept.early)
+    is_twice = not lifted.isdisjoint(kept.before_start)
     return base if was == now and is_covered and not (is_clipped or is_twice) else None
 
 
@@ -197,7 +197,7 @@ def _view(kept: KeptMessages, clips: list[Clip], digest: Digest, limits: CutLimi
 def _kept_choices(kept: KeptMessages, clips: list[Clip]) -> list[Choice]:
     reasons = dict.fromkeys(range(kept.floor), "the provider's own compaction")
     reasons |= dict.fromkeys(kept.opening, "a request or an attachment")
-    reasons |= dict.fromkeys(kept.early, "later turns depend on it")
+    reasons |= dict.fromkeys(kept.before_start, "later turns depend on it")
     reasons |= dict.fromkeys(range(kept.start, len(kept.history)), "a recent turn")
     choices = {index: Choice(index, "whole", reason) for index, reason in reasons.items()}
     choices |= {c.message: Choice(c.message, "clipped", "too large to fit") for c in clips}

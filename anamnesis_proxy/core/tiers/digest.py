@@ -202,7 +202,7 @@ class DigestWriter:
 
 
 def _bare_sections(kept: KeptMessages) -> list[Section]:
-    lifted, sent = kept.opening, {*kept.opening, *kept.early}
+    lifted, sent = kept.opening, {*kept.opening, *kept.before_start}
     first = next((index for index in range(kept.floor, kept.start) if index not in sent), None)
     sections: list[Section] = [*lifted]
     if first is not None:

@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 
 from ..clients.actions import Stretch
 from ..clients.client import Purpose
-from ..formats.message import Argument
 from ..history.spans import LINE_NUMBER
 from ..view.template import MARK
 from ..view.view import Form, Piece, Quote
@@ -81,13 +80,10 @@ def _call_pieces(shown: Shown, entry: Entry, call: Call) -> Iterator[Piece]:
     yield from _title(archive, call, is_recorded=sources[0].kind is Kind.RECORD)
     yield f" → {_ending(shown, call, sources)}]\n"
     for source in given:
-        if len(call.action.edits) > 1 and source.stretch.start:  # one file of a patch
-            paths = (e.path for e in call.action.edits if e.written == source.stretch)
-            yield from (
-                f"{MARK}{source.message + 1} in ",
-                Quote(source.message, *next(paths)),
-                "]\n",
-            )
+        for patch in call.action.edits if len(call.action.edits) > 1 else ():
+            if patch.is_patch and patch.written == source.stretch:
+                path = Quote(source.message, *patch.path)
+                yield from (f"{MARK}{source.message + 1} in ", path, "]\n")
         yield from _excerpt_pieces(archive, source.message, source.stretch, entry.quotes[source])
     if given and returned:
         yield f"{MARK}{call.answered + 1} its result]\n"
@@ -103,23 +99,20 @@ def _title(archive: Archive, call: Call, is_recorded: bool) -> Iterator[Piece]:
     """The tool, and its command, its files, or else its arguments as they were sent."""
     action, history = call.action, archive.history
     yield f"{MARK}{call.message + 1} "
-    name_end = min(len(action.tool), LONGEST_TOOL_NAME)
+    part, start, end = action.name
     # Quoted as an excerpt, the name tells a later recall that this record is shown.
     form = Form.EXCERPT if is_recorded and call.maker == call.message else Form.PLAIN
-    yield Quote(call.maker, action.part, 0, name_end, form)
-    encoded = history.messages[call.maker].parts[action.part].text
-    subjects = [action.subject] if action.subject else [edit.path for edit in action.edits]
+    yield Quote(call.maker, part, start, min(end, start + LONGEST_TOOL_NAME), form)
+    subjects = list(action.subjects) or [edit.path for edit in action.edits]
     if action.purpose is Purpose.DELEGATE:
-        parts = history.messages[call.maker].parts
-        given = ((number, parts[number]) for number in action.arguments)
-        named = (n for n, part in given if isinstance(part, Argument) and part.key == "description")
-        subjects = [Stretch(number, 0, len(parts[number].text)) for number in named]
+        subjects = [given.place for given in action.arguments if given.key == "description"]
     elif not subjects and action.purpose not in _UNTITLED:
-        subjects = [Stretch(action.part, len(action.tool) + 1, len(encoded))]
-    for subject in subjects[:MOST_FILES]:
+        subjects = [action.encoded]
+    for number, subject in enumerate(subjects[:MOST_FILES]):
         text = history.text(call.maker, subject)
         line = text[:TITLE_CHARS].partition("\n")[0]
-        yield from (" ", Quote(call.maker, subject.part, subject.start, subject.start + len(line)))
+        yield "; " if number and action.command else " "
+        yield Quote(call.maker, *subject.inner(0, len(line)))
         yield " …" * (line != text.rstrip())
     yield " …" * (len(subjects) > MOST_FILES)
 

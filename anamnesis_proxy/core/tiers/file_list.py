@@ -104,7 +104,9 @@ class FileList:
         for edit in call.action.edits:
             if edit.replaced == source.stretch and edit.written:
                 return name not in self._archive.history.text(call.message, edit.written)
-        is_patch = source.stretch.start > 0
+        is_patch = any(
+            edit.is_patch and edit.written == source.stretch for edit in call.action.edits
+        )
         line_start = text.rfind("\n", 0, start) + 1
         return is_patch and text[line_start] == "-" and text.count(name) == 1
 

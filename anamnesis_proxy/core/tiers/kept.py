@@ -37,7 +37,7 @@ class KeptMessages:
         user = history.newest(lambda message: message.role == "user", floor)
         request = next((i for i in history.requests[-1:] if i >= floor), None)
         start = next(history.turn_starts(floor), floor if user is None else user + 1)
-        lifted = {index for index in (user, request) if index is not None}
+        lifted = {i for i in (user, request, *history.added_files) if i is not None and i >= floor}
         kept = cls(history, floor, request, start, lifted, _in_force(history, floor), floor)
         if binds_thinking:
             kept.thinking_from = len(history)
@@ -51,11 +51,14 @@ class KeptMessages:
 
     @property
     def opening(self) -> list[int]:
-        return sorted(i for i in self.lifted if i < self.start and i not in self.early)
+        return sorted(i for i in self.lifted.difference(self.before_start) if i < self.start)
 
     @property
     def before_start(self) -> list[int]:
-        return sorted(index for index in self.early if index < self.start)
+        history = self.history
+        apart = {index for index in self.lifted if "own item" in history.messages[index].traits}
+        early = self.early | apart | history.still_open(self.start)
+        return sorted(index for index in early if self.floor <= index < self.start)
 
     @property
     def in_place(self) -> list[int]:
@@ -83,7 +86,10 @@ class KeptMessages:
         """The opening request, where no digest will have it."""
         first_reply = self.history.first_reply
         for index in takewhile(first_reply.__gt__, self.history.requests):
-            if index >= self.floor and (most := most - self.lifted_tokens(index)) >= 0:
+            if (
+                index >= max(self.floor, self.history.examples)
+                and (most := most - self.lifted_tokens(index)) >= 0
+            ):
                 self.lifted.add(index)
 
     def lift_attachments(self, most: int) -> None:
@@ -113,14 +119,18 @@ class KeptMessages:
         """Keep the turns from message `index` on, as far as `most` more tokens go."""
         first = self.start
         for start in self.history.turn_starts(self.floor):
-            if self.start <= index or self.history.total(start, first) > most:
+            if (
+                self.start <= index
+                or start < self.history.examples
+                or self.history.total(start, first) > most
+            ):
                 break
             self.start = min(start, self.start)
 
     def keep_what_is_answered(self, most: int) -> None:
         """What the first kept reply answers, and the client's system messages in their place."""
         history, index, first = self.history, self.start, self.start
-        while index > self.floor and history.total(index - 1, first) <= most:
+        while index > max(self.floor, history.examples) and history.total(index - 1, first) <= most:
             index -= 1
             is_first = not self.before_start or index in self.early
             role = history.messages[index].role
@@ -196,7 +206,9 @@ def _in_force(history: History, floor: int) -> set[int]:
     settings: dict[tuple[str, ...], int] = {}
     for index, message in enumerate(history.messages[floor:], floor):
         if message.role == "system":
-            content = tuple(part.text for part in message.parts if isinstance(part, Opaque))
+            content = tuple(
+                part.sets or part.text for part in message.parts if isinstance(part, Opaque)
+            )
             if "tool change" in message.traits:
                 repeats.setdefault(content, []).append(index)
             elif "setting" in message.traits:

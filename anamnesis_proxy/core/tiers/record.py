@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from ..clients import outcomes, shell
 from ..clients.actions import Action, Edit, Stretch
-from ..clients.client import FAILURES, Outcome, Purpose
+from ..clients.client import FAILURES, Outcome, Purpose, Voice
 from ..formats.message import Result, Text
 from ..history.files import Files
-from ..history.history import History
+from ..history.history import WRITTEN, History
 from ..view.view import Quote
 from .sources import Call
 
@@ -52,11 +52,13 @@ class Record:
         if own.purpose is Purpose.WAIT and (awaited := self._awaited(message, own)):
             maker, action = awaited.maker, awaited.action
         texts = [history.messages[index].parts[output.part].text for output in outputs]
-        outcome, process = history.reader.ending(action, "\n".join(texts), result.is_error)
-        key = shell.essence(action.command) or history.messages[maker].parts[action.part].text
+        outcome, process = history.reader.ending(action, "\n".join(texts), result)
+        key = shell.essence(action.command) or history.text(maker, action.whole)
         call = Call(message, own.part, maker, action, outcome, index, key)
-        if outputs:
-            call.gist = _gist(index, outputs[0], texts[0], action.purpose, outcome)
+        if filled := [
+            pair for pair in zip(outputs, texts, strict=True) if pair[0].end > pair[0].start
+        ]:
+            call.gist = _gist(index, *filled[0], action.purpose, outcome)
         self._runs.setdefault(key, []).append(call)
         if process:
             self._processes[process] = call
@@ -116,11 +118,11 @@ class Record:
                     del by_file[file]
 
     def _awaited(self, message: int, wait: Action) -> Call | None:
-        words = _WORD.findall(self._history.messages[message].parts[wait.part].text[:200])
+        words = _WORD.findall(self._history.text(message, wait.whole)[:200])
         return next(filter(None, map(self._processes.get, words)), None)
 
     def _note_files(self, call: Call) -> None:
-        if read := call.action.read:
+        for read in call.action.reads:
             self.reads.setdefault(self.file(call, read), []).append(Touch(call, read))
         for edit in call.action.edits:
             touch = Touch(call, edit.path, edit)
@@ -135,7 +137,11 @@ def results(history: History, index: int) -> Iterator[tuple[Result, list[Stretch
         if isinstance(part, Text) and part.answers:
             stretch = Stretch(number, history.reader.output_start(part.text), len(part.text))
             outputs.setdefault(part.answers, []).append(stretch)
-    return ((part, outputs.pop(part.id, [])) for part in parts if isinstance(part, Result))
+    yield from ((part, outputs.pop(part.id, [])) for part in parts if isinstance(part, Result))
+    if history.written_call(index - 1):
+        printed = (segment for segment in history.segments[index] if segment.voice is Voice.OUTPUT)
+        starts = ((s, history.reader.output_start(history.text(index, s))) for s in printed)
+        yield Result(WRITTEN), [Stretch(s.part, s.start + skip, s.end) for s, skip in starts]
 
 
 def _before(touches: list[Touch], message: int) -> list[Touch]:
@@ -153,9 +159,9 @@ def _gist(
     has_failed = outcome in FAILURES
     if not has_failed and purpose not in (*outcomes.RUNS, Purpose.TRACK):
         return []
-    tail = max(output.start, len(text) - outcomes.END_CHARS)
+    tail = max(output.start, output.end - outcomes.END_CHARS)
     lines = [*_LINE.finditer(text, output.start, min(output.start + outcomes.END_CHARS, tail))]
-    lines += _LINE.finditer(text, tail)
+    lines += _LINE.finditer(text, tail, output.end)
     if len(lines) > SHORT_OUTPUT_LINES:
         errors = (line for line in lines[:-1] if outcomes.names_error(line[0]))
         first = [*errors][:2] if has_failed else lines[: purpose is not Purpose.CHECK]

@@ -6,7 +6,6 @@ The cues are English. Text in other languages gets the plain salience of its kin
 import re
 
 from ..clients.client import Purpose, Voice
-from ..formats.message import Argument
 from ..history.history import History
 from ..tuning import Tuning
 from .rules import has_rule
@@ -112,8 +111,6 @@ def _is_pointed_at(source: Source, history: History) -> bool:
     assert source.call
     if source.file:
         return True  # or it would be plain output
-    parts = history.messages[source.call.maker].parts
-    arguments = (parts[number] for number in source.call.action.arguments)
-    words = (w for a in arguments if isinstance(a, Argument) for w in a.text[:200].split())
+    words = (word for given in source.call.action.arguments for word in given.text[:200].split())
     references = (word for word in words if any(map(str.isdigit, word)) or "/" in word)
     return any(history.was_named(word, source.message) for word in references)

@@ -97,8 +97,8 @@ class Selection:
         if not (call := source.call):
             return tokens + HEADING_TOKENS
         is_titled = source.kind is Kind.RECORD  # its span is the title and the gist
-        subject = call.action.subject
-        title = min(subject.end if subject else len(source.file or call.key), TITLE_CHARS)
+        named = sum(subject.end - subject.start for subject in call.action.subjects)
+        title = min(named or len(source.file or call.key), TITLE_CHARS)
         return (
             tokens + 3 * HEADING_TOKENS + (0 if is_titled else int(title / TITLE_CHARS_PER_TOKEN))
         )

@@ -30,7 +30,8 @@ class Shown:
         is_sent[[*whole, *lifted]] = True
         self.spans: Flags = is_sent[archive.column("message")]
         hidden = [s for clip in clips for s in archive.sources_in(clip.message, clip.part)]
-        hidden += [s for index in lifted for s in archive.sources_with(index) if s.call]
+        answering = (index for index in lifted if archive.history.messages[index].closes)
+        hidden += [s for index in answering for s in archive.sources_with(index) if s.call]
         self.spans &= ~archive.of_sources(hidden)
         self.is_past: Flags = archive.column("message") < self.horizon
         self._lines: set[int] = set()

@@ -7,8 +7,8 @@ from ..clients import general
 from ..clients.actions import Stretch
 from ..clients.client import Purpose, Voice
 from ..clients.reader import Segment
-from ..formats.message import Argument, Media
-from ..history.history import History
+from ..formats.message import Media
+from ..history.history import WRITTEN, History
 from .record import Record, results
 from .sources import Call, Kind, Source
 
@@ -33,19 +33,30 @@ PLAN_CHARS = 80  # a shorter argument is an option
 
 def sources_of(history: History, record: Record, index: int) -> Iterator[Source]:
     """A call's texts come with its result, since what they are worth depends on how it ended."""
+    if index < history.examples:
+        return
+    is_output_read = False
     for result, outputs in results(history, index):
+        is_output_read = result.id == WRITTEN
         if call := record.add(index, result, outputs):
-            name = Stretch(call.part, 0, len(history.actions(call.message)[call.part].tool))
-            yield Source(call.message, name, Kind.RECORD, call)
+            own = history.caller(index, result.id)
+            assert own
+            yield Source(call.message, own[1].name, Kind.RECORD, call)
             if call.maker == call.message:
                 yield from _arguments(history, record, call, outputs)
             for output in outputs:
                 yield from _output(history, record, call, output)
         else:
             yield from (Source(index, output, Kind.OUTPUT) for output in outputs)
+    written = history.written_call(index)
     for segment in history.segments[index]:
-        if kind := _kind(history, index, segment):
-            yield Source(index, Stretch(*segment[:3]), kind)
+        part, start, end, voice = segment
+        if written and written.part == part:  # the call itself comes with its result
+            end = history.messages[index].parts[part].text.rfind("\n", 0, written.name.start) + 1
+        if not (is_output_read and voice is Voice.OUTPUT) and (
+            kind := _kind(history, index, segment)
+        ):
+            yield Source(index, Stretch(part, start, end), kind)
 
 
 def _kind(history: History, index: int, segment: Segment) -> Kind | None:
@@ -58,8 +69,10 @@ def _kind(history: History, index: int, segment: Segment) -> Kind | None:
             else Kind.REMARK
         )
     if segment.voice is Voice.REMINDER:  # beside a request, it may be a file that the person named
-        return Kind.ATTACHMENT if history.messages[index].role == "user" else None
-    return _BY_VOICE[segment.voice]
+        is_beside_output = any(s.voice is Voice.OUTPUT for s in history.segments[index])
+        is_users = history.messages[index].role == "user" and not is_beside_output
+        return Kind.ATTACHMENT if is_users else None
+    return _BY_VOICE.get(segment.voice)
 
 
 def _answers_question(history: History, index: int) -> bool:
@@ -84,32 +97,32 @@ def _ends_work(history: History, index: int) -> bool:
 def _arguments(
     history: History, record: Record, call: Call, outputs: list[Stretch]
 ) -> Iterator[Source]:
-    action, parts = call.action, history.messages[call.message].parts
+    action = call.action
     is_done = call.outcome == "done"
     files = [record.file(call, edit.path) for edit in action.edits]
     if action.purpose is Purpose.TODO and is_done:  # as it was sent, so each item keeps its status
-        encoded = Stretch(action.part, len(action.tool) + 1, len(parts[action.part].text))
-        yield Source(call.message, encoded, Kind.TODO, call)
+        yield Source(call.message, action.encoded, Kind.TODO, call)
         return
-    written = set()
+    written = []
     for edit, file in zip(action.edits, files, strict=True):
         if edit.written and is_done:
-            written.add(edit.written.part)
+            written.append(edit.written)
             yield Source(call.message, edit.written, Kind.EDIT, call, file)
-    for number in action.arguments:
-        argument = parts[number]
-        assert isinstance(argument, Argument)
-        text, kind = argument.text, Kind.MENTION
+    for key, text, place in action.arguments:
+        kind = Kind.MENTION
         if action.purpose is Purpose.PLAN and is_done and len(text) >= PLAN_CHARS:
             kind = Kind.PLAN
-        elif action.purpose is Purpose.ASK and argument.key == "question":
+        elif action.purpose is Purpose.ASK and key == "question":
             is_repeated = any(text in history.text(call.answered, output) for output in outputs)
             kind = Kind.MENTION if is_repeated else Kind.ANSWER
         elif action.purpose is Purpose.ACT and is_done and "\n" in text.strip():
             kind = Kind.EDIT  # a script, or the body of something that was posted
-        if number not in written and text.strip():
+        is_written = any(
+            w.part == place.part and place.start <= w.start <= place.end for w in written
+        )
+        if not is_written and text.strip():
             file = files[0] if files else ""
-            yield Source(call.message, Stretch(number, 0, len(text)), kind, call, file)
+            yield Source(call.message, place, kind, call, file)
 
 
 def _output(history: History, record: Record, call: Call, output: Stretch) -> Iterator[Source]:
@@ -118,16 +131,37 @@ def _output(history: History, record: Record, call: Call, output: Stretch) -> It
     if (start := history.reader.interjection(text)) is not None:
         yield Source(index, Stretch(output.part, start, output.end), Kind.ANSWER, call)
         output = output._replace(end=start)
-    path = action.read or (action.edits[0].path if len(action.edits) == 1 else None)
-    file = record.file(call, path) if path else ""
     kind = Kind.OUTPUT
+    is_fresh = call.outcome == "done" and not history.reader.points_back(text)
     if call.outcome == "refused by the user" or action.purpose is Purpose.ASK:
         kind = Kind.ANSWER
-    elif call.outcome == "done" and not history.reader.points_back(text):
+    elif is_fresh:
         kind = _BY_PURPOSE.get(action.purpose, kind)
-        if action.read and action.subject:
-            kind = _kind_of_file(history, posixpath.basename(file), index)
-    yield Source(index, output, kind, call, file)
+    for stretch, path in _by_file(history, call, output):
+        file = record.file(call, path) if path else ""
+        is_read = is_fresh and path and action.reads and action.subjects
+        own_kind = _kind_of_file(history, posixpath.basename(file), index) if is_read else kind
+        yield Source(index, stretch, own_kind, call, file)
+
+
+def _by_file(history: History, call: Call, output: Stretch) -> list[tuple[Stretch, Stretch | None]]:
+    """The output, parted where it names each of the files that it shows."""
+    paths = call.action.reads or [edit.path for edit in call.action.edits]
+    names = {history.text(call.maker, path): path for path in paths}
+    if len(names) == 1:
+        return [(output, paths[0])]
+    text = history.text(call.answered, output)
+    starts = sorted(
+        (text.rfind("\n", 0, at) + 1, path)
+        for name, path in names.items()
+        if (at := text.find(name)) >= 0
+    )
+    if not call.action.reads or len({start for start, _ in starts}) < len(names):
+        return [(output, None)]
+    ends = [*(start for start, _ in starts[1:]), len(text)]
+    return [
+        (output.inner(start, end), path) for (start, path), end in zip(starts, ends, strict=True)
+    ]
 
 
 def _kind_of_file(history: History, name: str, index: int) -> Kind:

@@ -30,7 +30,7 @@ def still_true(shown: Shown, source: Source, number: int, unseen: set[int] | Non
     if any(touch.edit and touch.edit.overwrites for touch in changes):
         return Excerpt([], [])
     edits = call.action.edits if call and source.kind is Kind.EDIT else ()
-    own = [edit.removed for edit in edits if edit.written == source.stretch]  # a patch's "-" lines
+    own = [edit.removed for edit in edits if edit.written == source.stretch]  # "-" lines
     if not (changes or unseen or any(own)):
         return Excerpt([quote], [])
     text = archive.text(number)
@@ -52,7 +52,7 @@ def _fragment(archive: Archive, touch: Touch) -> str:
     edit, history = touch.edit, archive.history
     if not (edit and edit.replaced and edit.written):
         return ""
-    if max(edit.replaced.end, edit.written.end) > LONGEST_FRAGMENT:
+    if max(side.end - side.start for side in (edit.replaced, edit.written)) > LONGEST_FRAGMENT:
         return ""
     old, new = (history.text(touch.call.maker, side) for side in (edit.replaced, edit.written))
     return "" if "\n" in old + new else old.strip()

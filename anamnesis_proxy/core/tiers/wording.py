@@ -21,3 +21,7 @@ RECALLED = (
 )
 PINNED = "These always hold:"
 NOTHING_KEPT = "[Earlier messages were left out here by the gateway, with any pictures.]"
+FILE_LEFT_OUT = (
+    "\n[… this file was left out by the gateway, to fit. Do not edit it; ask the user to drop"
+    " other files if you need it …]\n"
+)
