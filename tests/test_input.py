@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from anamnesis_proxy import Rewriter, Settings
 from anamnesis_proxy.errors import UserError
-from anamnesis_proxy.reports.logs import read_log
+from anamnesis_proxy.logs.reading import read_log
 
 from .support import provider
 from .support.client import DIALECTS, Client, readable
@@ -83,13 +83,14 @@ def test_a_damaged_body_is_rewritten_or_passed_on(shared_rewriter, dialect, dama
 @MORE
 @given(kind=st.sampled_from(sorted(LOGS)), damage=DAMAGE, kept=st.floats(0, 5))
 def test_a_damaged_log_is_replayed_or_refused_by_name(kind, damage, kept):
-    from anamnesis_proxy.reports import replay  # it loads LiteLLM, which the caps below leave out
+    from anamnesis_proxy.reports import replay
+from anamnesis_proxy.reports.playlist import prepare  # it loads LiteLLM, which the caps below leave out
 
     text = "\n".join(map(json.dumps, damaged(LOGS[kind], damage)))
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "session.jsonl")).write_text(text[: int(kept * len(text))])
         try:
-            conversation = replay.prepare(read_log(path), None)
+            conversation = prepare(read_log(path)[0], None)
         except UserError as error:
             refusal = str(error)
         else:

@@ -6,13 +6,13 @@ import os
 import shutil
 
 import pytest
+from anamnesis_proxy.reports.logs import read_log
 from playwright.sync_api import sync_playwright
 
 from anamnesis_proxy import Memory, Report, Settings
 from anamnesis_proxy.core.policy.prices import Prices, Usage
 from anamnesis_proxy.reports.costs import costs
 from anamnesis_proxy.reports.figures import saving
-from anamnesis_proxy.reports.logs import read_log
 
 from .support import logs
 from .support.client import Client

@@ -1,5 +1,7 @@
 """The command that shows what we would have done to saved conversations."""
 
+import time
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +11,9 @@ from ..errors import UserError
 from .common import AsJson, Yes, counted, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from ..reports.replay import Conversation, Run
+    from ..logs.transcript import Log
+    from ..reports.playlist import Playlist
+    from ..reports.replay import Run
 
 app = typer.Typer()
 USUAL_BUDGETS, OFFERED_LOGS = (0, 32_000, 16_000), 10
@@ -17,7 +21,7 @@ USUAL_BUDGETS, OFFERED_LOGS = (0, 32_000, 16_000), 10
 
 @app.command(rich_help_panel="Proxy")
 def replay(
-    files: Annotated[list[Path] | None, typer.Argument(exists=True, dir_okay=False)] = None,
+    files: Annotated[list[Path] | None, typer.Argument(exists=True)] = None,
     budget: Annotated[
         list[int] | None, typer.Option(min=0, help="Repeat it to compare. 0 is the default.")
     ] = None,
@@ -35,6 +39,7 @@ def replay(
     from rich.console import Console
     from rich.progress import Progress
 
+    from ..logs.transcript import Log
     from ..reports.replay import play, recommended
     from ..reports.tariffs import Tariff
 
@@ -42,10 +47,12 @@ def replay(
         raise UserError("A budget is at least 256 tokens, or 0 for the default.")
     if model and not Tariff.of(model).prices.fresh:
         raise UserError(f"LiteLLM's map has no price for {model!r}.")
-    conversations = _read(files or _offered(yes), model, skips=not files)
+    conversations = _read(
+        list(map(Log.at, files)) if files else _offered(yes), model, skips=not files
+    )
     budgets = list(dict.fromkeys(budget or USUAL_BUDGETS))
     with Progress(console=Console(stderr=True), transient=True) as progress:
-        calls = sum(len(conversation.calls) for conversation in conversations)
+        calls = sum(len(conversation.steps) for conversation in conversations)
         task = progress.add_task("Replaying", total=calls * len(budgets))
         runs = [
             play(conversations, size or None, lambda: progress.advance(task)) for size in budgets
@@ -64,25 +71,33 @@ def replay(
         _write_page(html, conversations, best or runs[0], table, remarks)
 
 
-def _offered(yes: bool) -> list[Path]:
-    from ..reports.logs import usual_logs
+def _offered(yes: bool) -> list["Log"]:
+    from ..logs.finding import usual_logs
 
-    if not (logs := usual_logs()[:OFFERED_LOGS]):
-        raise UserError("No Claude Code or Codex logs were found. Name a file to replay.")
-    say("\n".join(f"{path.stat().st_size / 1e6:6.1f} MB  {path}" for path in logs), err=True)
+    if not (logs := list(islice(usual_logs(), OFFERED_LOGS))):
+        raise UserError(
+            "No client's logs were found in their usual folders. Name a file to replay."
+        )
+    say(
+        "\n".join(
+            f"{time.ctime(log.modified)}  {log.path} {log.session}"
+            for log in logs
+        ),
+        err=True,
+    )
     if not yes:
         typer.confirm("Replay these, the newest logs?", default=True, abort=True, err=True)
     return logs
 
 
-def _read(paths: list[Path], model: str | None, skips: bool) -> list["Conversation"]:
-    from ..reports.logs import read_log
-    from ..reports.replay import prepare
+def _read(logs: list["Log"], model: str | None, skips: bool) -> list["Playlist"]:
+    from ..logs.reading import read_log
+    from ..reports.playlist import prepare
 
     conversations = []
-    for path in paths:
+    for log in logs:
         try:
-            conversations.append(prepare(read_log(path), model))
+            conversations += [prepare(each, model) for each in read_log(log.path, log.session)]
         except UserError as error:
             if not skips:
                 raise
@@ -108,14 +123,14 @@ def _table(runs: list["Run"]) -> list[tuple[str, ...]]:
     return rows
 
 
-def _remarks(conversations: list["Conversation"], best: "Run | None") -> list[str]:
+def _remarks(conversations: list["Playlist"], best: "Run | None") -> list[str]:
     advice = "These conversations are too short for these budgets to save anything worth having."
     if best:
         setting = f"budget: {best.budget}" if best.budget else "the default settings"
         outcome = f"It saves {best.saving:.0%}, and misses in {best.miss_rate:.1%} of calls."
         advice = f"Recommended: {setting}. {outcome}"
     models = ", ".join(dict.fromkeys(conversation.tariff.model for conversation in conversations))
-    calls = counted(sum(len(conversation.calls) for conversation in conversations), "call")
+    calls = counted(sum(len(conversation.steps) for conversation in conversations), "call")
     method = f"Input costs of {calls}, at the cache prices of {models}."
     metered = [bool(conversation.transcript.usage) for conversation in conversations]
     if any(metered):
@@ -136,14 +151,14 @@ def _remarks(conversations: list["Conversation"], best: "Run | None") -> list[st
 
 
 def _write_page(
-    path: Path, conversations: list["Conversation"], run: "Run", table: object, remarks: list[str]
+    path: Path, conversations: list["Playlist"], run: "Run", table: object, remarks: list[str]
 ) -> None:
     from ..files import write_atomically
     from ..reports import pages
     from ..reports.figures import Timeline
 
     timelines = [
-        Timeline(f"{each.transcript.name} · budget {_budget(run)}", records, each.labels)
+        Timeline(f"{each.transcript.name} · budget {_budget(run)}", records)
         for each, records in zip(conversations, run.records, strict=True)
     ]
     page = pages.render("replay.html", table=table, remarks=remarks, timelines=timelines)

@@ -21,6 +21,7 @@ class Voice(Enum):
     INSTRUCTION = auto()  # a later system message, or a rules file
     SKILL = auto()  # instructions that are not particular to this project
     REMINDER = auto()  # the client's own chatter
+    NUDGE = auto()  # it tells the model to go on, and means nothing later
     MODEL = auto()
     REPORT = auto()  # a subagent's
     OUTPUT = auto()  # a tool's

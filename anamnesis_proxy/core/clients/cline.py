@@ -14,7 +14,7 @@ CLIENT = Client(
         Opener(rf"(?:\[{_TOOL}{_RESULT}\s*)?{_FEEDBACK}", Voice.PERSON),
         Opener(rf"\[{_TOOL}{_RESULT}", Voice.OUTPUT, lasts=True),
         Opener(
-            r"\[SYSTEM\] This run is not complete|\[ERROR\] You did not use a tool", Voice.REMINDER
+            r"\[SYSTEM\] This run is not complete|\[ERROR\] You did not use a tool", Voice.NUDGE
         ),
     ),
     tags={"environment_details": Voice.REMINDER},

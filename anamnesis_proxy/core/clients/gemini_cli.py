@@ -7,7 +7,7 @@ CLIENT = Client(
         Opener(
             r"This is the (?:Gemini CLI|Qwen Code)\. We are setting up the context", Voice.REMINDER
         ),
-        Opener(r"System: (?:Please continue|Potential loop detected)", Voice.REMINDER),
+        Opener(r"System: (?:Please continue|Potential loop detected)", Voice.NUDGE),
         Opener(r"--- Content from referenced files ---", Voice.ATTACHMENT, lasts=True),
         Opener(r"<state_snapshot>", Voice.INSTRUCTION),
     ),

@@ -6,7 +6,7 @@ CLIENT = Client(
     openers=(
         Opener(r"Called the \w+ tool with the following input: ", Voice.ATTACHMENT),
         Opener(r"<path>[^\n]*</path>\n<type>", Voice.ATTACHMENT),
-        Opener(r"Continue if you have next steps, or stop and ask", Voice.REMINDER),
+        Opener(r"Continue if you have next steps, or stop and ask", Voice.NUDGE),
     ),
     verdicts=(
         (r"Could not find oldString in the file|Found multiple matches for oldString", "failed"),
