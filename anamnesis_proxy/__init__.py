@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .config.settings import Settings
     from .core.policy.profile import Profile
     from .core.tuning import Tuning
     from .engine.controller import AnamnesisController
     from .engine.report import Report
     from .engine.rewriter import Result, Rewriter
     from .memory.memory import Memory
-    from .settings import Settings
 
 __all__ = [
     "AnamnesisController",

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from anamnesis_proxy import Memory, Rewriter, Settings
 from anamnesis_proxy.core.policy.prices import Prices
 from anamnesis_proxy.embedding.static import cache_folder
-from anamnesis_proxy.memory import rules
+from anamnesis_proxy.memory.entries import rules
 from anamnesis_proxy.reports import records
 from tests.support.command import Command
 from tests.support.upstream import Upstream

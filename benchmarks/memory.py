@@ -11,7 +11,7 @@ import atex
 from atex.tex_retriever import TexRetriever
 
 from anamnesis_proxy import Memory, Rewriter, Settings
-from anamnesis_proxy.memory import rules
+from anamnesis_proxy.memory.entries import rules
 
 from . import reworded, unrelated
 from .timing import timed

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import httpx
 
-from anamnesis_proxy import Memory, Settings, ollama
+from anamnesis_proxy import Memory, Settings
+from anamnesis_proxy.common import ollama
 from anamnesis_proxy.serving.config import CALLBACK, save
 from anamnesis_proxy.serving.gateway import running
 

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from anamnesis_proxy import Rewriter, Settings
-from anamnesis_proxy.errors import UserError
+from anamnesis_proxy.common.errors import UserError
 from anamnesis_proxy.logs.reading import read_log
 
 from .support import provider
@@ -83,14 +83,16 @@ def test_a_damaged_body_is_rewritten_or_passed_on(shared_rewriter, dialect, dama
 @MORE
 @given(kind=st.sampled_from(sorted(LOGS)), damage=DAMAGE, kept=st.floats(0, 5))
 def test_a_damaged_log_is_replayed_or_refused_by_name(kind, damage, kept):
-    from anamnesis_proxy.reports import replay
-from anamnesis_proxy.reports.playlist import prepare  # it loads LiteLLM, which the caps below leave out
+    from anamnesis_proxy.reports import (
+        playlist,
+        replay,  # they load LiteLLM: see the caps below
+    )
 
     text = "\n".join(map(json.dumps, damaged(LOGS[kind], damage)))
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "session.jsonl")).write_text(text[: int(kept * len(text))])
         try:
-            conversation = prepare(read_log(path)[0], None)
+            conversation = playlist.prepare(read_log(path)[0], None)
         except UserError as error:
             refusal = str(error)
         else:

@@ -117,7 +117,7 @@ def test_a_recovery_in_traffic_becomes_a_lesson_only_by_approval(
     def play(client):
         worker = rewriter(home=tmp_path / "home", capture=True)
         body = send(client, worker, team="t").body
-        worker.chores.finish()
+        worker.jobs.finish()
         return readable(body)
 
     first = recovery(dialect, "one")
@@ -146,5 +146,5 @@ def test_nothing_is_captured_by_default_or_from_a_mere_slip(
 ):
     worker = rewriter(capture=capture)
     send(recovery("chat", "one", error), worker)
-    worker.chores.finish()
+    worker.jobs.finish()
     assert Memory.open(Settings(home=tmp_path)).candidates() == []

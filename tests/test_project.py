@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from anamnesis_proxy.memory import rules
-from anamnesis_proxy.memory.workspace import Workspace
+from anamnesis_proxy.memory.entries import rules
+from anamnesis_proxy.memory.project.workspace import Workspace
 
 from .support.command import Command
 

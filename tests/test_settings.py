@@ -4,11 +4,11 @@ import pytest
 import yaml
 
 from anamnesis_proxy import Rewriter, Settings
-from anamnesis_proxy.caller import Caller
+from anamnesis_proxy.config.caller import Caller
+from anamnesis_proxy.config.settings import SettingsError
 from anamnesis_proxy.plugin.calibration import Calibration
 from anamnesis_proxy.plugin.profiles import Model, _window
 from anamnesis_proxy.reports.tariffs import Tariff
-from anamnesis_proxy.settings import SettingsError
 
 
 def test_each_layer_outranks_the_one_before(monkeypatch, tmp_path):

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from anamnesis_proxy import Memory, Settings
+from anamnesis_proxy.common.errors import UserError
 from anamnesis_proxy.core.attention.terms import first_key
-from anamnesis_proxy.errors import UserError
-from anamnesis_proxy.memory.wording import lesson_index
+from anamnesis_proxy.memory.entries.wording import lesson_index
 
 ADDED_IN_FORMAT_4 = ("answered", "trial", "held_out", "repeated_reads", "spend")
 WRITER = """

@@ -190,7 +190,7 @@ def test_unused_rows_expire_and_a_conversation_in_use_does_not(store):
     rewriter.rewrite(idle.body(), "idle", start)
     for age in (0, 20, 39):
         rewriter.rewrite(busy.call(("Wait", {}, "ok")).body(), "busy", start + age * day)
-    rewriter.chores.finish()
+    rewriter.jobs.finish()
     assert database.run("SELECT owner FROM prefixes UNION SELECT owner FROM cuts") == [
         ("team:busy",)
     ]

@@ -1,8 +1,9 @@
 """The `anamnesis` command. Each command imports what it needs when it runs, to start quickly."""
 
+import logging
 import sys
 
-from ..errors import UserError
+from ..common.errors import UserError
 
 
 def main() -> None:
@@ -11,6 +12,8 @@ def main() -> None:
 
         run(sys.argv[2:])
     from .app import app
+
+    logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # our own error names the cause
 
     try:
         app()

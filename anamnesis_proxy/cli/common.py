@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import msgspec
 import typer
 
-from ..errors import UserError
+from ..common.errors import UserError
 
 if TYPE_CHECKING:
+    from ..config.settings import Settings
     from ..memory.memory import Memory
-    from ..memory.workspace import Workspace
-    from ..settings import Settings
+    from ..memory.project.workspace import Workspace
 
-Team = Annotated[str, typer.Option(help="A LiteLLM team's id. Without it, the local owner.")]
+Team = Annotated[
+    str, typer.Option(help="A LiteLLM team's id or alias. Without it, the local owner.")
+]
 Project = Annotated[
     str | None, typer.Option(help="A project's id, or '' for none. By default, this folder's.")
 ]
@@ -28,7 +30,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def settings() -> "Settings":
-    from ..settings import Settings
+    from ..config.settings import Settings
 
     return Settings.from_config()
 
@@ -39,8 +41,20 @@ def open_memory(team: str = "", project: str | None = None) -> "Memory":
     return Memory.open(settings(), team, project, folder=Path.cwd())
 
 
+def note_unknown_team(memory: "Memory") -> None:
+    """Where the gateway has no list of teams, an alias that it has not seen passes for an id."""
+    from ..store.names import Names
+
+    kind, _, name = memory.scope.owner.partition(":")
+    if kind == "team" and name not in Names(memory.library.database).teams()[0]:
+        say(
+            f"No team {name!r} has been seen yet, so that is taken for its id, not an alias.",
+            err=True,
+        )
+
+
 def open_workspace() -> "Workspace":
-    from ..memory.workspace import Workspace
+    from ..memory.project.workspace import Workspace
 
     if not (workspace := Workspace.find(Path.cwd())):
         raise UserError("This folder is in no project. Run `anamnesis init` first.")

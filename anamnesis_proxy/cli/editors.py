@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import UserError
+from ..common.errors import UserError
 from .common import AsJson, Project, Team, Yes, say, settings, show
 
 if TYPE_CHECKING:
@@ -22,9 +22,9 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show the changes."
 @app.command(rich_help_panel=PANEL)
 def wire(remote: Remote = None, yes: Yes = False, dry_run: DryRun = False) -> None:
     """Add the MCP server and the hooks to the editors on this machine. It asks first."""
+    from ..common.files import write_atomically
     from ..editors import wiring
     from ..editors.link import KEY_VARIABLE, Link
-    from ..files import write_atomically
 
     current = settings()
     link = Link(remote, current.home) if remote else None
@@ -64,9 +64,9 @@ def mcp(
     project: Project = None,
 ) -> None:
     """Run the MCP server, by default over stdio."""
+    from ..common.files import kept_secret
     from ..editors import local
     from ..editors.link import Link
-    from ..files import kept_secret
     from ..memory.memory import Memory
 
     current = settings()
@@ -109,10 +109,12 @@ def doctor(
 def upgrade(yes: Yes = False) -> None:
     """Bring the store and the editors' wiring up to this version."""
     from ..editors import wiring
+    from ..store.database import connect
     from ..store.opening import open_store
 
     current = settings()
-    (database := open_store(current)).run("SELECT 1")  # opening it migrates it
+    connect(database := open_store(current))
+    database.compact()
     say(f"The store is up to date: {database.name}")
     changes = [c for c in wiring.plan(current, wiring.wired_remote(current)) if c.is_wired]
     _make(changes, yes, dry_run=False)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import UserError
-from .common import AsJson, Project, Team, Yes, counted, open_memory, say, show
+from ..common.errors import UserError
+from .common import AsJson, Project, Team, Yes, counted, note_unknown_team, open_memory, say, show
 
 if TYPE_CHECKING:
     from ..store.entries import Kind
@@ -17,20 +17,29 @@ PANEL = "Facts"
 
 @app.command(rich_help_panel=PANEL)
 def remember(
-    key: str,
-    text: Annotated[str, typer.Argument(help="The fact, or - to read standard input.")],
+    words: Annotated[
+        list[str],
+        typer.Argument(metavar="[KEY] TEXT", help="TEXT is the fact, or - to read standard input."),
+    ],
     pin: Annotated[
         bool | None, typer.Option("--pin/--unpin", help="Put it in every request.")
     ] = None,
     team: Team = "",
     project: Project = None,
 ) -> None:
-    """Store a fact. A new value supersedes the old."""
-    if text == "-":
-        from ..memory.rules import LARGEST_TEXT
+    """Store a fact. A new value for a key supersedes the old."""
+    from ..memory.entries.rules import LARGEST_TEXT, key_for
 
+    if len(words) > 2:
+        raise UserError('Put the text in quotes: anamnesis remember "The text."')
+    *keys, text = words
+    if not keys and text != "-" and text.isascii() and len(text.split()) < 2:
+        raise UserError(f"{text!r} looks like a key. Give its text too, or a whole sentence.")
+    if text == "-":
         text = sys.stdin.buffer.read(2 * LARGEST_TEXT).decode(errors="surrogateescape")
-    entry = open_memory(team, project).remember(key, text, pin)
+    memory = open_memory(team, project)
+    entry = memory.remember(keys[0] if keys else key_for(text), text, pin)
+    note_unknown_team(memory)
     where = f" for project {entry.project}" if entry.project else ""
     size = counted(len(text.encode()), "byte")
     say(f"Remembered {entry.key}{where} ({size}{', pinned' if entry.pinned else ''}).")
@@ -39,9 +48,11 @@ def remember(
 @app.command(rich_help_panel=PANEL)
 def get(key: str, team: Team = "", project: Project = None, as_json: AsJson = False) -> None:
     """Print a fact, byte for byte."""
-    if not (entry := open_memory(team, project).get(key)):
+    if not (entry := (memory := open_memory(team, project)).get(key)):
         raise UserError(f"There is no fact {key!r}.")
     text = entry.content.text
+    if entry.content.origin and not memory.workspace:
+        say(f"As it was indexed, from {entry.content.origin}.", err=True)
     if entry.status != "active":
         say(f"This fact is {entry.status}.", err=True)
     if as_json or sys.stdout.isatty():
@@ -60,15 +71,16 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find facts and indexed files by their words, and show the matching passage."""
-    from ..memory.search import matching_lines
+    from ..memory.retrieval.search import matching_lines
 
+    (memory := open_memory(team, project)).follow_commits()
     hits = [
         {
             "key": hit.key,
             "score": round(hit.score, 3),
             "passage": matching_lines(hit.passage, query),
         }
-        for hit in open_memory(team, project).search(query, limit)
+        for hit in memory.search(query, limit)
     ]
     lines = [f"{hit['key']}\n  " + str(hit["passage"]).replace("\n", "\n  ") for hit in hits]
     show(hits, as_json, lines or "No results.")
@@ -106,6 +118,7 @@ def forget(
     prefix: Annotated[str | None, typer.Option(help="Every key that starts so.")] = None,
     lesson: Annotated[bool, typer.Option("--lesson", help="KEY is a lesson's title.")] = False,
     team: Team = "",
+    user: Annotated[str, typer.Option(help="The id of a user who is in no team.")] = "",
     project: Project = None,
     yes: Yes = False,
     as_json: AsJson = False,
@@ -116,14 +129,19 @@ def forget(
     if prefix == "" and not yes:
         typer.confirm("An empty prefix matches everything. Forget it all?", abort=True)
     memory = open_memory(team, project)
+    if user:
+        from ..memory.memory import Memory
+        from ..store.entries import Scope
+
+        memory = Memory(memory.library, Scope(f"user:{user}", project or ""))
     kind: Kind = "lesson" if lesson else "fact"
     count = memory.forget(key, prefix, kind)
     if lesson and memory.workspace:
-        from ..memory.journal import drop_proposals
+        from ..memory.loop.journal import drop_proposals
 
         remaining = {entry.content.title for entry in memory.lessons(sys.maxsize)}
         drop_proposals(memory.workspace, remaining)
     show({"forgotten": count}, as_json, f"Forgot {counted(count, 'entry', 'entries')}.")
-    if memory.scope.project and memory.matching(key, prefix, kind, project=""):
+    if memory.scope.project and memory.matching(key, prefix, kind, [""]):
         say("General memory, which all projects share, has a match: use --project ''.", err=True)
         raise typer.Exit(not count)

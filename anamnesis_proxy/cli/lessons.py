@@ -1,10 +1,11 @@
 """Commands for lessons."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import AsJson, Project, Team, open_memory, say, show
+from .common import AsJson, Project, Team, note_unknown_team, open_memory, say, show
 
 if TYPE_CHECKING:
     from ..store.entries import Entry
@@ -16,7 +17,8 @@ PANEL = "Lessons"
 @app.command(rich_help_panel=PANEL)
 def start(team: Team = "", project: Project = None, as_json: AsJson = False) -> None:
     """Print the lesson index for a session's start. Its size is fixed."""
-    from ..memory.wording import START_LESSONS, lesson_index
+    from ..editors.hooks import lesson_index
+    from ..memory.entries.wording import START_LESSONS
 
     memory = open_memory(team, project)
     top = [_fields(lesson) for lesson in memory.lessons(START_LESSONS)]
@@ -32,11 +34,25 @@ def recall(
     as_json: AsJson = False,
 ) -> None:
     """Find the lessons on a topic, ranked by match and by reinforcement."""
-    from ..memory.wording import described
+    from ..memory.entries.wording import described
 
     lessons = open_memory(team, project).recall(" ".join(topic), limit)
     text = "\n\n".join(map(described, lessons))
     show(list(map(_fields, lessons)), as_json, text or "No lessons match.")
+
+
+@app.command(rich_help_panel=PANEL)
+def lessons(team: Team = "", project: Project = None, as_json: AsJson = False) -> None:
+    """List all the lessons, the most reinforced first."""
+    from ..memory.entries.wording import described
+
+    found = open_memory(team, project).lessons(sys.maxsize)
+    text = "\n\n".join(map(described, found))
+    show(
+        list(map(_fields, found)),
+        as_json,
+        text or "No lessons yet. Record one with `anamnesis learn`.",
+    )
 
 
 @app.command(rich_help_panel=PANEL)
@@ -53,9 +69,11 @@ def learn(
     as_json: AsJson = False,
 ) -> None:
     """Record a lesson."""
-    from ..memory import rules
+    from ..memory.entries import rules
 
-    lesson = open_memory(team, project).learn(title, fix, problem, rules.tags(tags), evidence)
+    memory = open_memory(team, project)
+    lesson = memory.learn(title, fix, problem, rules.tags(tags), evidence)
+    note_unknown_team(memory)
     verb = f"Reinforced (×{lesson.reinforced})" if lesson.reinforced > 1 else "Learned"
     show(_fields(lesson), as_json, f"{verb}: {lesson.content.title}")
 
@@ -63,9 +81,9 @@ def learn(
 @app.command(rich_help_panel=PANEL)
 def digest(team: Team = "", project: Project = None, as_json: AsJson = False) -> None:
     """Print the most reinforced lessons. In a project, also write .anamnesis/LEARNINGS.md."""
-    from ..files import write_atomically
-    from ..memory.wording import DIGEST_LESSONS, lesson_digest
-    from ..memory.workspace import DIGEST
+    from ..common.files import write_atomically
+    from ..memory.entries.wording import DIGEST_LESSONS, lesson_digest
+    from ..memory.project.workspace import DIGEST
 
     memory = open_memory(team, project)
     lessons = memory.lessons(DIGEST_LESSONS)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import UserError
+from ..common.errors import UserError
 from .common import AsJson, Team, Unasked, counted, open_memory, open_workspace, say, show
 
 if TYPE_CHECKING:
-    from ..memory.journal import Journal, Proposal
+    from ..memory.loop.journal import Journal, Proposal
     from ..store.entries import Entry
 
 app = typer.Typer()
@@ -22,8 +22,8 @@ Id = Annotated[str, typer.Argument(metavar="ID", help="From `review`.")]
 @app.command(rich_help_panel=PANEL)
 def note(message: list[str]) -> None:
     """Log an event of this session, for `reflect`."""
-    from ..memory.journal import opened
-    from ..memory.rules import storable
+    from ..memory.entries.rules import storable
+    from ..memory.loop.journal import opened
 
     with opened(open_workspace()) as journal:
         journal.log("note", storable(" ".join(message)))
@@ -33,7 +33,7 @@ def note(message: list[str]) -> None:
 @app.command(rich_help_panel=PANEL)
 def reflect(as_json: AsJson = False) -> None:
     """Sum up the session, and propose rules for AGENTS.md. Nothing is applied."""
-    from ..memory import journal
+    from ..memory.loop import journal
 
     done = journal.reflect(open_memory(), open_workspace())
     lines = [f"{event.kind}: {event.text}" for event in done.events]
@@ -44,7 +44,7 @@ def reflect(as_json: AsJson = False) -> None:
 @app.command(rich_help_panel=PANEL)
 def review(team: Team = "", as_json: AsJson = False) -> None:
     """List what awaits a person: rules for AGENTS.md, and candidate facts and lessons."""
-    from ..memory.journal import opened
+    from ..memory.loop.journal import opened
 
     memory = open_memory(team)
     items: list[dict[str, str]] = []
@@ -60,8 +60,8 @@ def review(team: Team = "", as_json: AsJson = False) -> None:
 @app.command(rich_help_panel=PANEL)
 def apply(proposal_id: Id, team: Team = "", yes: Unasked = False) -> None:
     """Approve. A rule is added to AGENTS.md and committed alone; a candidate becomes memory."""
-    from ..memory import agents_file
-    from ..memory.journal import opened
+    from ..memory.loop import agents_file
+    from ..memory.loop.journal import opened
 
     if proposal_id.startswith(CANDIDATE):
         entry = open_memory(team).decide(_number(proposal_id), approve=True)
@@ -76,7 +76,7 @@ def apply(proposal_id: Id, team: Team = "", yes: Unasked = False) -> None:
 @app.command(rich_help_panel=PANEL)
 def reject(proposal_id: Id, team: Team = "", yes: Unasked = False) -> None:
     """Turn a rule or a candidate down. It is not proposed again."""
-    from ..memory.journal import opened
+    from ..memory.loop.journal import opened
 
     if proposal_id.startswith(CANDIDATE):
         open_memory(team).decide(_number(proposal_id), approve=False)
@@ -89,8 +89,8 @@ def reject(proposal_id: Id, team: Team = "", yes: Unasked = False) -> None:
 @app.command(rich_help_panel=PANEL)
 def rollback(yes: Unasked = False) -> None:
     """Take the latest applied rule out of AGENTS.md, in a commit of its own."""
-    from ..memory import agents_file
-    from ..memory.journal import opened
+    from ..memory.loop import agents_file
+    from ..memory.loop.journal import opened
 
     with opened(workspace := open_workspace()) as journal:
         applied = (p for p in journal.proposals.values() if p.status == "applied")
@@ -107,7 +107,7 @@ def _rule_item(proposal: "Proposal") -> dict[str, str]:
 
 
 def _candidate_item(entry: "Entry") -> dict[str, str]:
-    from ..memory import wording
+    from ..memory.entries import wording
 
     return {
         "id": f"{CANDIDATE}{entry.id}",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import UserError
+from ..common.errors import UserError
 from .common import (
     AsJson,
     Project,
@@ -44,21 +44,22 @@ def init(
     yes: Unasked = False,
 ) -> None:
     """Give this project an id, take in its .anamnesis/ folder, and index its files."""
-    from ..memory.ingest import take_in_shared
     from ..memory.memory import Memory
-    from ..memory.workspace import Workspace
+    from ..memory.project.workspace import Workspace
 
     found = None if root else Workspace.find(Path.cwd())
     workspace = found or Workspace.create(root or Path.cwd())
     memory = Memory.open(settings(), team, workspace.project, workspace.root)
-    changes, outdated = take_in_shared(memory, Workspace(workspace.root, team))
-    lines = [f"Project {workspace.project}: {counted(changes, 'change')} from {workspace.folder}."]
-    lines += (f"  left out, since a command has changed its entry: {p.name}" for p in outdated)
+    changes, forgotten = memory.take_in_files(workspace)
+    lines = [
+        f"Project {memory.scope.project}: {counted(changes, 'change')} from {workspace.folder}."
+    ]
+    lines += (f"  left out, since its value was forgotten: {p.name}" for p in forgotten)
     say("\n".join(lines), err=as_json)
     if index_files:
         _ingest(memory, workspace.root, as_json)
     elif as_json:
-        print_json({"project": workspace.project})
+        print_json({"project": memory.scope.project})
 
 
 @app.command(rich_help_panel="Facts")
@@ -75,16 +76,24 @@ def import_(
     ],
     team: Team = "",
     project: Project = None,
+    revive: Annotated[
+        bool, typer.Option("--revive", help="Also take what was forgotten here.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Take in facts and lessons. An export keeps its owners, unless --team is given."""
-    from ..memory.exchange import import_path
+    from ..memory import exchange
 
     if project is not None and not path.is_dir():
         raise UserError("An export's entries keep their projects, so leave out --project.")
-    found, changed = import_path(open_memory(team, project), path, keep_owners=not team)
-    summary = f"Read {counted(found, 'entry', 'entries')}; {changed:,} new or changed."
-    show({"read": found, "changed": changed}, as_json, summary)
+    memory = open_memory(team, project)
+    done = exchange.take_in(memory, exchange.read_path(path, memory.scope), not team, revive)
+    summary = f"Read {counted(done.read, 'entry', 'entries')}; {done.changed:,} new or changed."
+    show(
+        done,
+        as_json,
+        [summary, *(f"  left out {key}: {why}" for key, why in done.left_out.items())],
+    )
 
 
 @app.command(rich_help_panel=PANEL)
@@ -101,9 +110,9 @@ def export(
 
 
 def _ingest(memory: "Memory", root: Path, as_json: bool) -> None:
-    from ..memory.ingest import SECRET, ingest
+    from ..memory.project.ingest import SECRET
 
-    done = ingest(memory, root, progress("Indexing files"))
+    done = memory.ingest(root, progress("Indexing files"))
     lines = [
         f"Files: {done.added:,} added, {done.updated:,} updated, {done.unchanged:,} unchanged,"
         f" {done.removed:,} removed."

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import UserError
+from ..common.errors import UserError
 from .common import AsJson, Yes, counted, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -79,10 +79,7 @@ def _offered(yes: bool) -> list["Log"]:
             "No client's logs were found in their usual folders. Name a file to replay."
         )
     say(
-        "\n".join(
-            f"{time.ctime(log.modified)}  {log.path} {log.session}"
-            for log in logs
-        ),
+        "\n".join(f"{time.ctime(log.modified)}  {log.path} {log.session}" for log in logs),
         err=True,
     )
     if not yes:
@@ -153,7 +150,7 @@ def _remarks(conversations: list["Playlist"], best: "Run | None") -> list[str]:
 def _write_page(
     path: Path, conversations: list["Playlist"], run: "Run", table: object, remarks: list[str]
 ) -> None:
-    from ..files import write_atomically
+    from ..common.files import write_atomically
     from ..reports import pages
     from ..reports.figures import Timeline
 

@@ -1,11 +1,12 @@
 """Commands for what live traffic saved, and for removing its traces."""
 
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import UserError
+from ..common.errors import UserError
 from .common import (
     AsJson,
     Unasked,
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 PANEL = "Proxy"
-AnyTeam = Annotated[str, typer.Option("--team", help="A LiteLLM team's id. Without it, everyone.")]
+AnyTeam = Annotated[
+    str, typer.Option("--team", help="A LiteLLM team's id or alias. Without it, everyone.")
+]
 
 
 @app.command(rich_help_panel=PANEL)
@@ -32,11 +35,15 @@ def stats(
     team: AnyTeam = "", days: Annotated[int, typer.Option(min=1)] = 30, as_json: AsJson = False
 ) -> None:
     """Show what live traffic saved, by team, model and day, and how much memory there is."""
-    from ..reports.overview import METHOD
-    from ..reports.records import Audience, Records
+    from ..reports.costs import METHOD
+    from ..reports.records import Records, day_of
+    from ..store.requests import Filter
 
     memory = open_memory(team)
-    records = Records(memory.library.database, Audience(memory.scope.owner if team else None), days)
+    wanted = Filter(
+        memory.scope.owner if team else None, first_day=day_of(time.time() - days * 86_400)
+    )
+    records = Records(memory.library.database, wanted)
     groups = records.totals()
     counts, comparison = memory.counts(), records.comparison()
     if as_json:
@@ -46,6 +53,10 @@ def stats(
         say(f"\n{METHOD}")
         if unanswered := sum(total.requests - total.answered for total in groups["team"]):
             say(f"Not priced: {counted(unanswered, 'request')} that no provider answered.")
+        if passed := sum(total.passed for total in groups["team"]):
+            say(f"Passed by unread: {counted(passed, 'request')}. Each has a header that says why.")
+        if failed := sum(total.failed for total in groups["team"]):
+            say(f"Served without the store, or after an error: {counted(failed, 'request')}.")
         if unmeasured := sum(total.answered - total.measured for total in groups["team"]):
             say(f"{counted(unmeasured, 'request')} had no usage: all estimated.")
         if comparison:
@@ -59,29 +70,25 @@ def stats(
 def explain(
     request_id: Annotated[
         str | None,
-        typer.Argument(metavar="[ID]", help="An x-anamnesis-request-id. By default, the latest."),
+        typer.Argument(
+            metavar="[ID]", help="Our id, or LiteLLM's call id. By default, the latest."
+        ),
     ] = None,
     team: AnyTeam = "",
     as_json: AsJson = False,
 ) -> None:
     """Show what was done to one request, and why. No conversation text is kept to show."""
-    from msgspec.structs import asdict
+    from ..reports.records import Records, choices_in_force, explained
+    from ..store.requests import Filter
 
-    from ..caller import Caller
-    from ..reports.figures import choices_in_force
-    from ..reports.records import Audience, Records
-    from ..store.opening import open_store
-
-    audience = Audience(Caller(team=team).owner if team else None)
-    if not (records := Records(open_store(settings()), audience).leading_to(request_id)):
+    memory = open_memory(team, "")
+    wanted = Filter(memory.scope.owner if team else None)
+    if not (records := Records(memory.library.database, wanted).leading_to(request_id)):
         which = f" {request_id!r}" if request_id else ""
         raise UserError(f"No request{which} is on record.")
     record, choices = records[-1], choices_in_force(records)
     if as_json:
-        added = {"costs": record.costs._asdict(), "choices": list(map(asdict, choices))}
-        print_json(
-            {name: value for name, value in asdict(record).items() if name != "settled"} | added
-        )
+        print_json(explained(records))
         return
     say("".join(f"{name:<9}{text}\n" for name, text in _summary(record).items() if text))
     origins = ((name, *found) for name, found in record.settings.items())
@@ -94,23 +101,32 @@ def explain(
 
 @app.command(rich_help_panel=PANEL)
 def purge(
-    team: Annotated[str, typer.Option(help="A team's id.")] = "",
+    team: Annotated[str, typer.Option(help="A team's id or alias.")] = "",
     user: Annotated[str, typer.Option(help="A user's id.")] = "",
     key: Annotated[str, typer.Option(help="A key, or its SHA-256.")] = "",
     local: Annotated[bool, typer.Option("--local", help="The master key's.")] = False,
+    memory: Annotated[
+        bool | None,
+        typer.Option(
+            "--memory/--keep-memory",
+            help="Their entries too. By default, a user's.",
+        ),
+    ] = None,
     yes: Unasked = False,
     as_json: AsJson = False,
 ) -> None:
-    """Remove one team's, user's or key's ledger rows and reports now. Facts and lessons stay."""
-    from ..caller import Caller, key_id
-    from ..store import retention
-    from ..store.opening import open_store
+    """Erase one team's, user's or key's ledger rows, reports and metrics, and a user's entries."""
+    from ..config.caller import Caller, key_id
+    from ..memory.purge import purge
+    from ..memory.retrieval.library import Library
 
     if sum(map(bool, (team, user, key, local))) != 1:
         raise UserError("Give one of --team, --user, --key and --local.")
-    caller = Caller(team=team, user=user, key=key and key_id(key))
-    count = retention.purge(open_store(settings()), caller)
-    show({"removed": count}, as_json, f"Removed {counted(count, 'row')}.")
+    library = Library(settings())
+    caller = Caller(team=team and library.team_id(team), user=user, key=key and key_id(key))
+    done = purge(library, caller, bool(user) if memory is None else memory)
+    removed = f"{counted(done.removed, 'row')}, and {counted(done.entries, 'entry', 'entries')}"
+    show(done._asdict(), as_json, f"Removed {removed} of memory.")
 
 
 def _rows(groups: dict[str, list["Total"]]) -> Iterator[tuple[object, ...]]:
@@ -120,7 +136,7 @@ def _rows(groups: dict[str, list["Total"]]) -> Iterator[tuple[object, ...]]:
     for grouping, totals in groups.items():
         yield (f"By {grouping}",)
         for total in totals:
-            name = f"  {total.name.removeprefix('team:')}{' (shadow)' if total.shadow else ''}"
+            name = f"  {total.alias or total.name.removeprefix('team:')}{' (shadow)' if total.shadow else ''}"
             tokens = map(short, (total.tokens_in, total.tokens_out))
             costs = total.cost_without, total.cost_with
             yield name, total.requests, total.cuts, *tokens, *map(dollars, costs), saving(*costs)

@@ -9,7 +9,7 @@ from typing import Annotated, BinaryIO, cast
 
 import typer
 
-from ..errors import UserError
+from ..common.errors import UserError
 from .common import open_memory, open_workspace, say
 
 app = typer.Typer()
@@ -70,9 +70,9 @@ def _relay(source: BufferedReader, target: BinaryIO) -> bytes:
 def _record(command: str, code: int, output: str, tracks: bool) -> None:
     from ..core.clients.outcomes import error_lines
     from ..editors.hooks import advice_on_failure
-    from ..memory.journal import opened
-    from ..memory.rules import storable
-    from ..memory.secrets import redacted
+    from ..memory.entries.rules import storable
+    from ..memory.loop.journal import opened
+    from ..memory.project.secrets import redacted
 
     if not code and not tracks:
         return

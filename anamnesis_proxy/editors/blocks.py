@@ -7,12 +7,12 @@ import numpy as np
 from mcp.server import MCPServer
 from pydantic import Field
 
+from ..common.errors import UserError
 from ..core.attention.arrays import Floats
 from ..core.attention.terms import bags
 from ..embedding.loader import loader
 from ..engine.controller import AnamnesisController, Status
-from ..errors import UserError
-from ..memory import rules
+from ..memory.entries import rules
 from .tools import tool
 
 MOST_BLOCKS = 10_000

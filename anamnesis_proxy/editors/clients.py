@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from platformdirs import user_config_path
 
-from ..memory.workspace import Workspace
-from ..settings import PROJECT_HEADER
+from ..config.settings import PROJECT_HEADER
+from ..memory.project.workspace import Workspace
 from .edits import (
     CUSTOM_HEADERS,
     NAME,
@@ -109,7 +109,10 @@ def _claude_code(launch: Launch, workspace: Workspace | None) -> Edits:
         exported = os.environ.get(CUSTOM_HEADERS, "").splitlines()
         hides = any(PROJECT_HEADER not in line for line in exported)
         hides |= any(map(_names_headers, weaker))
-        header = HeaderLine(f"{PROJECT_HEADER}: {workspace.project}", hides)
+        header = HeaderLine(
+            f"{PROJECT_HEADER}: {workspace.shared_id if launch.remote else workspace.project}",
+            hides,
+        )
         yield own / "settings.local.json", header
 
 

@@ -3,14 +3,17 @@
 import os
 import secrets
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 import httpx
 
+from ..common.errors import UserError
+from ..config.settings import PROJECT_HEADER, Settings
 from ..embedding.loader import loader
-from ..errors import UserError
 from ..memory.memory import Memory
-from ..settings import PROJECT_HEADER, Settings
+from ..memory.project.ingest import is_stale
+from ..store.entries import ACTIVE
 from . import wiring
 from .link import KEY_VARIABLE
 
@@ -34,6 +37,7 @@ def checks(settings: Settings, url: str | None, model: str | None) -> Iterator[C
     yield (store := _store(memory, word))
     try:
         yield _embedder(settings)
+        yield from _project(settings)
         yield from _wiring(settings)
         address = (url or wiring.wired_remote(settings) or "http://127.0.0.1:4000").rstrip("/")
         address = address.removesuffix("/v1")  # as OpenAI's clients are given it
@@ -56,6 +60,25 @@ def _store(memory: Memory, word: str) -> Check:
     except UserError as error:
         advice = "Mend that, or point `home` or `database_url` elsewhere"
         return Check.failed("store", str(error), advice)
+
+
+def _project(settings: Settings) -> Iterator[Check]:
+    memory = Memory.open(settings, folder=Path.cwd())
+    if workspace := memory.workspace:
+        try:
+            workspace.read(workspace.project)
+            files = memory.entries.find(memory.scope, files=True, statuses=ACTIVE)
+        except UserError as error:
+            yield Check("project", "failed", str(error))
+            return
+        if stale := sum(is_stale(workspace.root, entry) for entry in files):
+            yield Check(
+                "project",
+                "note",
+                f"indexed files that have changed: {stale}. Run `anamnesis ingest`",
+            )
+        else:
+            yield Check("project", "ok", f"{workspace.project}, with {len(files):,} indexed files")
 
 
 def _embedder(settings: Settings) -> Check:
@@ -84,7 +107,7 @@ def _wiring(settings: Settings) -> Iterator[Check]:
 
 def _proxy(address: str, is_required: bool) -> Check:
     try:
-        if httpx.get(f"{address}/anamnesis/").is_success:
+        if httpx.get(f"{address}/anamnesis/").headers.get("x-anamnesis-version"):
             return Check("proxy", "ok", f"{address} runs the plugin")
     except (httpx.HTTPError, httpx.InvalidURL):
         detail = f"nothing answers at {address}. Start `anamnesis serve`, or give --url"

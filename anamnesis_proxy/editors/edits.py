@@ -151,7 +151,8 @@ def _is_ours(entry: Any) -> bool:
 def _is_current(present: Any, server: dict[str, Any]) -> bool:
     if present is not None and not _is_ours(present):
         raise ValueError(f'it has another server named "{NAME}"; rename or remove that one')
-    return present is not None and all(present.get(key) == value for key, value in server.items())
+    wanted = {"env": None} | server  # a home that is no longer ours must go
+    return present is not None and all(present.get(key) == value for key, value in wanted.items())
 
 
 def _without_hook(text: str, event: str) -> str:

@@ -70,7 +70,7 @@ def _moment(kind: str, payload: dict[str, Any]) -> "Moment | None":
             return None
     if kind == "end":
         return None
-    from ..memory.rules import storable
+    from ..memory.entries.rules import storable
     from .hooks import Moment
 
     return Moment(
@@ -94,8 +94,8 @@ def _flattened(result: object) -> str:
 
 def _texts(moment: "Moment | None", payload: dict[str, Any], remote: str | None) -> list[str]:
     """With no moment, the session has ended."""
+    from ..config.settings import Settings
     from ..memory.memory import Memory
-    from ..settings import Settings
     from .hooks import answer, fingerprint
 
     settings = Settings.from_config()
@@ -109,7 +109,7 @@ def _texts(moment: "Moment | None", payload: dict[str, Any], remote: str | None)
         given.unlink(missing_ok=True)
     if not moment:
         if memory.workspace and settings.lessons:
-            from ..memory.journal import reflect
+            from ..memory.loop.journal import reflect
 
             reflect(memory, memory.workspace)
         return []

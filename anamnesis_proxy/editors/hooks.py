@@ -5,13 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ..config.settings import Policy
 from ..core.clients import outcomes
 from ..core.view.template import defused
 from ..embedding.static import StaticEmbedder, if_at_hand
-from ..memory import relevance, wording
+from ..memory.entries import wording
 from ..memory.memory import Memory
-from ..settings import Policy
-from ..store.database import slots
+from ..memory.retrieval import relevance
 from ..store.entries import PAST, Entry
 
 NUDGE = (
@@ -36,6 +36,7 @@ class Answer(Struct):
 def answer(moment: Moment, memory: Memory, policy: Policy) -> Answer:
     if policy.mode != "on":
         return Answer()
+    memory.follow_files()
     notices = _notices(memory, set(moment.given)) if moment.given else {}
     return Answer(_texts(moment, memory, policy), notices)
 
@@ -47,10 +48,17 @@ def _texts(moment: Moment, memory: Memory, policy: Policy) -> list[str]:
     texts = [f"- {defused(pin)}\n" for pin in policy.pins]
     texts += map(wording.told, memory.pins() if policy.facts else ())
     if moment.kind == "start":
-        return texts + [f"{defused(wording.lesson_index(memory))}\n"] * policy.lessons
+        return texts + [f"{defused(lesson_index(memory))}\n"] * policy.lessons
     indexes, embedder = memory.library.indexes(memory.scope, policy), _embedder(memory)
-    matches = [m for index in indexes for m in relevance.for_words(index, moment.text, embedder)]
-    return texts + _told(matches)
+
+    def matches() -> list[relevance.Match]:
+        return [m for index in indexes for m in relevance.for_words(index, moment.text, embedder)]
+
+    return texts + _told(memory.library.current(memory.scope, matches))
+
+
+def lesson_index(memory: Memory) -> str:
+    return wording.lesson_index(memory.lessons(wording.START_LESSONS), memory.counts()["lessons"])
 
 
 def advice_on_failure(memory: Memory, output: str) -> list[str]:
@@ -65,8 +73,9 @@ def fingerprint(text: str) -> str:
 
 def _notices(memory: Memory, given: set[str]) -> dict[str, str]:
     """Tells of each entry that the session has had, and that has been retired or replaced since."""
-    newest = f"status IN ({slots(PAST)}) ORDER BY revision DESC LIMIT ?"
-    past = memory.entries.visible(memory.scope, newest, *PAST, MOST_WITHDRAWN)
+    past = memory.entries.find(
+        memory.scope, "latest change", MOST_WITHDRAWN, statuses=PAST, files=False
+    )
     return {
         told: wording.withdrawal(entry, entry.status)
         for entry in reversed(past)

@@ -4,9 +4,9 @@ import hashlib
 import os
 from pathlib import Path
 
-from ..errors import UserError
-from ..files import write_atomically
-from ..settings import PROJECT_HEADER
+from ..common.errors import UserError
+from ..common.files import write_atomically
+from ..config.settings import PROJECT_HEADER
 
 KEY_VARIABLE = "LITELLM_API_KEY"
 

@@ -16,7 +16,7 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
-from ..errors import UserError
+from ..common.errors import UserError
 from ..memory.memory import Memory
 from . import blocks, tools
 from .link import Link

@@ -12,10 +12,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Message
 
-from ..caller import Caller
-from ..memory.library import Library
+from ..config.caller import Caller
+from ..config.settings import Policy
 from ..memory.memory import Memory
-from ..settings import Policy
+from ..memory.retrieval.library import Library
 from ..store.entries import Scope
 from . import hooks, tools
 
@@ -32,7 +32,9 @@ class RemoteMemory:
             return JSONResponse({"detail": "anamnesis is off for this key."}, 403)
         if request.method != "POST":
             return Response(status_code=405, headers={"allow": "POST"})
-        _access.set(tools.Access(self._memory(caller, policy), caller.may_approve))
+        _access.set(
+            tools.Access(self._memory(caller, policy), caller.may_approve, caller.is_viewer)
+        )
         keyed = TransportSecuritySettings(enable_dns_rebinding_protection=False)
         self._server.streamable_http_app(
             stateless_http=True, json_response=True, transport_security=keyed
@@ -63,7 +65,11 @@ class RemoteMemory:
         return JSONResponse(msgspec.to_builtins(answer))
 
     def _memory(self, caller: Caller, policy: Policy) -> Memory:
-        return Memory(self._library, Scope(caller.owner, policy.project))
+        return Memory(
+            self._library,
+            self._library.served(Scope(caller.owner, policy.project)),
+            author=caller.user,
+        )
 
     @cached_property
     def _server(self) -> MCPServer:

@@ -11,10 +11,10 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from ..errors import UserError
-from ..memory import rules, wording
+from ..common.errors import UserError
+from ..memory.entries import rules, wording
 from ..memory.memory import Memory
-from ..store.entries import Content
+from ..store.entries import Content, Entry
 
 NAME = "anamnesis"
 INSTRUCTIONS = (
@@ -30,6 +30,12 @@ P = ParamSpec("P")
 class Access:
     memory: Memory
     may_approve: bool = True
+    is_viewer: bool = False
+
+    def propose(self, entry: Entry) -> None:
+        if self.is_viewer:
+            raise UserError("This key's role may only read.")
+        self.memory.propose(entry)
 
 
 def memory_server(access: Callable[[], Access]) -> MCPServer:
@@ -38,8 +44,12 @@ def memory_server(access: Callable[[], Access]) -> MCPServer:
     @tool(server, reads_only=True)
     def atex_search(query: str, k: Count = 5) -> str:
         """Search the project's facts and files by their words."""
-        hits = access().memory.search(query, k)
-        found = (f"--- {hit.key} (score={hit.score:.2f})\n{hit.passage.text}" for hit in hits)
+        (memory := access().memory).follow_commits()
+        hits = memory.search(query, k)
+        found = (
+            f"--- {key} (score={score:.2f}){_origin(memory, passage.entry)}\n{passage.text}"
+            for key, score, passage in hits
+        )
         heading = "Reference docs (retrieved from knowledge base):"
         return "\n".join([heading, *found]) if hits else "(no results)"
 
@@ -48,14 +58,16 @@ def memory_server(access: Callable[[], Access]) -> MCPServer:
         """Get one fact or file, whole, by its key."""
         if not (entry := access().memory.get(key)):
             raise UserError("(not found)")
-        return f"(this fact is {entry.status})\n" * (entry.status != "active") + entry.content.text
+        notes = f"(this fact is {entry.status})" * (entry.status != "active")
+        notes += _origin(access().memory, entry)
+        return f"{notes.strip()}\n" * bool(notes) + entry.content.text
 
     @tool(server)
     def atex_remember(key: str, text: str) -> str:
         """Store a fact that the user wants remembered. A key has letters, digits and _ - . / :"""
         granted = access()
         if not granted.may_approve:
-            granted.memory.propose(rules.fact(key, text, granted.memory.scope.project))
+            granted.propose(rules.fact(key, text, granted.memory.scope.project))
             return f"{key} was {AWAITS}"
         entry = granted.memory.remember(key, text)
         return f"remembered as {entry.key} ({len(text.encode())} bytes)"
@@ -86,12 +98,18 @@ def memory_server(access: Callable[[], Access]) -> MCPServer:
         granted, listed = access(), rules.tags(tags)
         if not granted.may_approve:
             content = Content(fix, title, problem, listed, evidence)
-            granted.memory.propose(rules.lesson(content, granted.memory.scope.project))
+            granted.propose(rules.lesson(content, granted.memory.scope.project))
             return f"the lesson was {AWAITS}"
         lesson = granted.memory.learn(title, fix, problem, listed, evidence)
         return f"learned (×{lesson.reinforced})"
 
     return server
+
+
+def _origin(memory: Memory, entry: Entry) -> str:
+    """A file's text is checked against the checkout, where there is one."""
+    origin = entry.content.origin
+    return f" (as indexed, from {origin})" if origin and not memory.workspace else ""
 
 
 def add_review(server: MCPServer, access: Callable[[], Access]) -> None:

@@ -7,10 +7,10 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import UserError
-from ..files import write_atomically
-from ..memory.workspace import Workspace
-from ..settings import Settings
+from ..common.errors import UserError
+from ..common.files import write_atomically
+from ..config.settings import Settings
+from ..memory.project.workspace import Workspace
 from .clients import Launch, Target, targets
 from .edits import is_filled
 

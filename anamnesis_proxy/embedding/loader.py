@@ -5,8 +5,8 @@ import sys
 import threading
 from functools import cache
 
+from ..common.log import logger
 from ..core.attention.scorer import Embedder
-from ..log import logger
 from .static import shared, table_path
 
 DISTIL_SECONDS = 900

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from ..caller import Caller
+from ..config.caller import Caller
 from ..core.policy.planner import Decision, Previous, follows
 from ..core.policy.timing import Tally
 from ..store.database import StoreError
-from ..store.ledger import Ledger, LedgerRow
+from ..store.ledger import Lane, Ledger, LedgerRow
 from .conversations import Conversation
 
 NEAR_WAYPOINTS = 8  # one for each of the last messages; before those, ever further apart
@@ -24,13 +24,13 @@ class Continuity:
         ledger: Ledger,
         conversation: Conversation,
         caller: Caller,
-        shadow: bool,
+        lane: Lane,
         frame: bytes,
         now: float,
         lifetime: float,
     ) -> None:
         self._ledger, self._conversation, self._caller = ledger, conversation, caller
-        self._history, self._shadow = conversation.history, shadow
+        self._history, self.lane = conversation.history, lane
         self._frame, self._now, self._lifetime = frame, now, lifetime
         self.store_failed = False
         self.last: LedgerRow | None = None
@@ -53,46 +53,59 @@ class Continuity:
         return self.last if self.idle <= self._lifetime or self._history.unanswered() else None
 
     def look_up(self) -> None:
-        self.last = known = self._conversation.latest(self._shadow)
+        self.last = known = self._conversation.latest(self.lane)
         try:
             owner, hashes = self._caller.owner, self._history.hashes
-            self.last = self._ledger.latest(owner, self._shadow, hashes, known)
+            self.last = self._ledger.latest(owner, self.lane, hashes, known)
+            if known and not self.last:
+                self._conversation.forget(self.lane)
         except StoreError:
             self.store_failed = True
 
     def previous(self, has_memory: bool) -> Previous:
         if not (last := self.continued):
             # Unable to look, we cannot rule out that another worker has added memory to it.
-            return Previous(
-                certain=not (has_memory if self.store_failed else self.is_from_old_release())
-            )
+            is_doubtful = has_memory if self.store_failed else self.may_have_lost_view()
+            return Previous(certain=not (is_doubtful or self._may_follow_other_lane()))
         is_retry = last.length == len(self._history)
         is_rebound = last.view.alters and last.frame != self._frame
         return Previous(
             last.view,
             last.length,
             is_request=not last.tail,
-            certain=not is_rebound and (is_retry or not last.contested),
+            certain=not is_rebound
+            and (is_retry or not (last.contested or self._may_follow_other_lane())),
             reframed=self._is_reframed(last),
             displaced=bool(last.tail and last.contested),
             tally=Tally(last.rent, last.bias),
         )
 
-    def is_from_old_release(self) -> bool:
+    @cached_property
+    def other(self) -> LedgerRow | None:
+        """What was sent with the mode switched the other way, unless we have been further since."""
+        lane = Lane.WHOLE if self.lane is Lane.LIVE else Lane.LIVE
+        known, shortest = self._conversation.latest(lane), self.last.length if self.last else 1
+        with suppress(StoreError):
+            return self._ledger.latest(
+                self._caller.owner, lane, self._history.hashes, known, shortest
+            )
+        return known if known and known.length >= shortest else None
+
+    def may_have_lost_view(self) -> bool:
         history = self._history
         if self.last or not any(history.thinking):
             return False
         length = next(history.turn_starts(0), 0)  # of the request that the latest reply answers
         with suppress(StoreError):
             owner = self._caller.owner
-            return self._ledger.altered_by_old_release(owner, self._frame, length)
+            return self._ledger.may_have_lost(owner, self._frame, length)
         return False
 
     @cached_property
     def balance(self) -> float:
         opening = self._history.opening_hash, self.last.conversation if self.last else ""
         with suppress(StoreError):
-            return self._ledger.balance(self._caller.owner, self._shadow, self._lineage(), opening)
+            return self._ledger.balance(self._caller.owner, self.lane, self._lineage(), opening)
         return 0.0
 
     def commit(self, decision: Decision, margin: float, request_id: str) -> LedgerRow | None:
@@ -114,6 +127,12 @@ class Continuity:
         self._conversation.remember([*waypoints, row])
         return row
 
+    def _may_follow_other_lane(self) -> bool:
+        """Whether the history's thinking may be bound to a view that this lane did not send."""
+        if self.lane is Lane.SHADOW or not any(self._history.thinking) or not self.other:
+            return False
+        return self.other.view.alters or bool(self.last and self.last.view.alters)
+
     def _is_reframed(self, row: LedgerRow) -> bool:
         return not row.frame.startswith(self._conversation.frame_hash)
 
@@ -127,7 +146,7 @@ class Continuity:
         is_same = continued and (not continued.tail or continued.length > self._history.first_reply)
         name = continued.conversation if continued and is_same else request_id
         row = LedgerRow(
-            view, len(self._history), self._now, self._frame, self._shadow, name, 0, *decision.tally
+            view, len(self._history), self._now, self._frame, self.lane, name, 0, *decision.tally
         )
         if not last or last.length != row.length:
             return row

@@ -3,28 +3,34 @@
 All of it is derived: a conversation that is dropped is read again, with the same result.
 """
 
+import itertools
 import threading
-import time
-from collections import OrderedDict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any, NamedTuple
+
+from cachetools import LRUCache, TTLCache
 
 from ..core.attention.scorer import Embedder
 from ..core.clients.reader import reader_for
 from ..core.formats.blocks import read_marks
-from ..core.formats.message import Mark, hashed
+from ..core.formats.message import Json, Mark, hashed
 from ..core.formats.request import Request
 from ..core.history.history import MESSAGE_TOKENS, Counter, History, snapshot
 from ..core.tiers.archive import Archive
 from ..core.tuning import Tuning
 from ..core.view.marks import MOST_MARKS
-from ..store.ledger import LedgerRow
+from ..store.ledger import Lane, LedgerRow
+from .host import HeavyWorkError, Host
 
 CACHE_BYTES = 400 << 20
 BYTES_PER_TOKEN, BYTES_PER_MESSAGE, BYTES_WHEN_EMPTY = 8, 2_000, 20_000
 IDLE_SECONDS = 180  # most that are idle this long have ended, and the rest are soon read again
-MOST_ALIKE = 256  # conversations with one opening
+MOST_OPENINGS, MOST_ALIKE = 20_000, 256  # the second is of conversations with one opening
+ATTEMPTS = 3
+VALUE_CHARS = 50  # what any value costs to read, beside its text
 SHORT_BRANCH = 8  # messages that may be dropped to follow another branch
 REMEMBERED_ROWS = 24
 
@@ -81,65 +87,118 @@ class Conversation:
         """Whether the client marks its messages, and leaves us a mark for the opening."""
         return len(self.frame_marks) < len(self.marks()) < MOST_MARKS
 
-    def latest(self, shadow: bool) -> LedgerRow | None:
-        return next((row for row in reversed(self._rows) if row.shadow == shadow), None)
+    def latest(self, lane: Lane) -> LedgerRow | None:
+        return next((row for row in reversed(self._rows) if row.lane == lane), None)
 
     def remember(self, rows: list[LedgerRow]) -> None:
         self._rows = [*self._rows, *rows][-REMEMBERED_ROWS:]
+
+    def forget(self, lane: Lane) -> None:
+        self._rows = [row for row in self._rows if row.lane != lane]
 
     def _size(self, texts: Iterable[str]) -> int:
         return sum(self.history.count(text) + MESSAGE_TOKENS for text in texts)
 
 
-Opening = tuple[str, str, bytes]
+class _Idle(NamedTuple):
+    """A conversation in the cache, with what tells whether a request may be its own."""
+
+    conversation: Conversation
+    nbytes: int
+    tip: tuple[int, bytes]  # its last message, and that one's fingerprint
+    trunk: tuple[int, bytes]  # the same, of the last that a branch must share
+
+    @classmethod
+    def of(cls, conversation: Conversation) -> "_Idle":
+        messages = conversation.history.messages
+        places = (
+            len(messages) - 1,
+            max(len(messages) - SHORT_BRANCH, (len(messages) + 1) // 2) - 1,
+        )
+        tip, trunk = ((index, messages[index].fingerprint()) for index in places)
+        return cls(conversation, conversation.nbytes, tip, trunk)
 
 
 class Conversations:
+    """The lock guards the cache alone. Nothing is read while it is held."""
+
     def __init__(self, tuning: Tuning, most_bytes: int = CACHE_BYTES) -> None:
         self._tuning = tuning
-        self._most_bytes = most_bytes
         self._lock = threading.Lock()
-        self._alike: dict[Opening, list[Conversation]] = {}
-        self._idle: OrderedDict[Conversation, tuple[Opening, int, float]] = OrderedDict()
-        self._bytes = 0
+        self._idle: TTLCache[int, _Idle] = TTLCache(
+            most_bytes, IDLE_SECONDS, getsizeof=lambda idle: idle.nbytes
+        )
+        self._alike: LRUCache[tuple[str, str, bytes], deque[int]] = LRUCache(MOST_OPENINGS)
+        self._numbers = itertools.count()
 
     @contextmanager
-    def borrow(self, owner: str, request: Request, count: Counter) -> Iterator[Conversation]:
+    def borrow(
+        self, owner: str, request: Request, count: Counter, host: Host
+    ) -> Iterator[Conversation]:
         """The request's conversation, up to date. No other request can have it meanwhile."""
-        first = request.format.read_any(request.history[0])
-        opening = (owner, request.format.history_key, first.fingerprint())
-        with self._lock:
-            conversation, shared = self._closest(opening, request)
-            if conversation:
-                self._remove(conversation)
-        conversation = conversation or Conversation(request, count, self._tuning)
+
+        @cache
+        def fingerprint(index: int) -> bytes:
+            is_there = index < len(request.history)
+            return (
+                request.format.read_any(request.history[index]).fingerprint() if is_there else b""
+            )
+
+        opening = (owner, request.format.history_key, fingerprint(0))
+        known, shared = self._take(opening, request, fingerprint)
+        if host.most_unread is not None and _exceeds(request.history[shared:], host.most_unread):
+            if known:
+                self._put(opening, known)
+            raise HeavyWorkError
+        conversation = known or Conversation(request, count, self._tuning)
+        conversation.history.pace = host.pace
         conversation.follow(request, shared)
         yield conversation
-        size = conversation.nbytes
+        conversation.history.pace = None
+        self._put(opening, conversation)
+
+    def _take(
+        self, opening: tuple[str, str, bytes], request: Request, fingerprint: Callable[[int], bytes]
+    ) -> tuple[Conversation | None, int]:
+        """The longest that the request continues, or else that it branches from near the end."""
         with self._lock:
-            alike = self._alike.setdefault(opening, [])
-            alike.append(conversation)
-            self._idle[conversation] = (opening, size, now := time.monotonic())
-            self._bytes += size
-            if len(alike) > MOST_ALIKE:
-                self._remove(alike[0])
-            while oldest := next(iter(self._idle), None):
-                if self._bytes <= self._most_bytes and now - self._idle[oldest][2] < IDLE_SECONDS:
-                    break
-                self._remove(oldest)
+            numbers = reversed(self._alike.get(opening, ()))
+            alike = {number: idle for number in numbers if (idle := self._idle.get(number))}
 
-    def _closest(self, opening: Opening, request: Request) -> tuple[Conversation | None, int]:
-        best, best_shared = None, 0
-        for conversation in reversed(self._alike.get(opening, [])):
-            shared = conversation.history.align(request.history)
-            dropped = len(conversation.history) - shared
-            if shared > best_shared and dropped <= min(SHORT_BRANCH, shared):
-                best, best_shared = conversation, shared
-        return best, best_shared
+        def fit(idle: _Idle) -> int:
+            if len(alike) == 1:
+                return 1
+            return next(
+                (at + 1 for at, seen in (idle.tip, idle.trunk) if fingerprint(at) == seen), 0
+            )
 
-    def _remove(self, conversation: Conversation) -> None:
-        opening, size, _ = self._idle.pop(conversation)
-        self._bytes -= size
-        self._alike[opening].remove(conversation)
-        if not self._alike[opening]:
-            del self._alike[opening]
+        fits = {number: fit(idle) for number, idle in alike.items()}
+        for number in sorted(filter(fits.get, fits), key=lambda number: -fits[number])[:ATTEMPTS]:
+            with self._lock:
+                idle = self._idle.pop(number, None)
+            if idle:
+                shared = idle.conversation.history.align(request.history)
+                if shared > idle.trunk[0]:
+                    return idle.conversation, shared
+                self._put(opening, idle.conversation)
+        return None, 0
+
+    def _put(self, opening: tuple[str, str, bytes], conversation: Conversation) -> None:
+        idle, number = _Idle.of(conversation), next(self._numbers)
+        with self._lock, suppress(ValueError):  # it alone is larger than the cache
+            self._idle[number] = idle
+            present = filter(self._idle.__contains__, self._alike.get(opening, ()))
+            self._alike[opening] = deque([*present, number], MOST_ALIKE)
+
+
+def _exceeds(raws: list[Json], most: int) -> bool:
+    """Whether these messages take more than reading so many characters. It stops early."""
+    values: list[object] = [*raws]
+    while values and most >= 0:
+        value = values.pop()
+        most -= VALUE_CHARS
+        if isinstance(value, str):
+            most -= len(value) if " " in value[:200] else len(value) // 20  # base64 is not counted
+        elif isinstance(value, dict | list):
+            values += value.values() if isinstance(value, dict) else value
+    return most < 0

@@ -8,10 +8,12 @@ from msgspec import Struct, field
 
 from ..core.policy.planner import Decision, Planner
 from ..core.policy.timing import Size
-from ..core.tiers.account import UNLIMITED
+from ..core.tiers.limits import UNLIMITED
 from ..core.view.view import Choice, View
 
-Action = Literal["passed", "untouched", "append", "cut", "drain", "shadow"]
+Action = Literal[
+    "passed", "untouched", "append", "cut", "whole", "shadow", "drain"
+]  # the last is 0.1.0's
 
 
 class Tiers(Struct):
@@ -38,6 +40,7 @@ class Report(Struct):
     yielded: int = 0  # standing instructions that had no room
     fallback: Literal["", "store", "error"] = ""
     messages: int = 0
+    is_opening: bool = False  # the model has not yet replied
     choices: Sequence[Choice] = ()  # of this request's cut or recall; other older messages are Cold
     memos: Sequence[str] = ()  # the ids of the pins, facts and lessons that it added
     cached: int = 0  # of tokens_out, the start that an earlier request had too

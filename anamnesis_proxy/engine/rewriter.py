@@ -6,17 +6,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from ..caller import Caller
+from ..common.log import Once
+from ..config.caller import Caller
+from ..config.policies import Policies
+from ..config.settings import Policy, Settings
 from ..core.formats.message import Json, MalformedError
 from ..core.formats.request import Request
 from ..core.policy.caching import as_requested, asked_seconds
 from ..core.policy.compaction import compacted_tokens
 from ..core.policy.planner import NO_VIEW, Decision, Planner
 from ..core.policy.profile import Profile
+from ..core.policy.recalling import Offer
 from ..core.policy.room import room_for
 from ..core.policy.timing import Meter
-from ..core.tiers.account import UNLIMITED
-from ..core.tiers.limits import CutLimits
+from ..core.tiers.limits import UNLIMITED, CutLimits
 from ..core.tuning import Tuning
 from ..core.view.layout import lay_out, tokens_of
 from ..core.view.marks import opening_mark
@@ -24,23 +27,22 @@ from ..core.view.view import MemoryItem, View
 from ..embedding.loader import loader
 from ..embedding.static import StaticEmbedder
 from ..embedding.vocabulary import count_tokens
-from ..log import Once
-from ..memory.capture import capture
-from ..memory.library import Library
-from ..memory.recollection import Recollection, Recollections
-from ..policies import Policies
-from ..settings import Policy, Settings
+from ..memory.loop.capture import capture
+from ..memory.retrieval.library import Library
+from ..memory.retrieval.recollection import Recollection, Recollections
 from ..store.breaker import Breaker
-from ..store.chores import Chores
-from ..store.database import StoreError
+from ..store.database import StoreError, connect
 from ..store.entries import Scope
-from ..store.ledger import Ledger
+from ..store.jobs import BackgroundJobs
+from ..store.ledger import Lane, Ledger
 from ..store.opening import open_store
 from .continuity import Continuity
 from .conversations import Conversation, Conversations
 from .holdout import is_held_out, opening_id, repeated_reads
+from .host import HeavyWorkError, Host
 from .report import Report
 
+NO_HOST = Host()
 COMMIT_ATTEMPTS = 3
 MOST_UNSETTLED = 12  # a request that parts from another further back is a branch
 
@@ -58,11 +60,9 @@ class Job:
     policy: Policy
     profile: Profile
     now: float
+    host: Host
+    scope: Scope
     report: Report
-
-    @property
-    def scope(self) -> Scope:
-        return Scope(self.caller.owner, self.policy.project)
 
 
 class Rewriter:
@@ -77,13 +77,13 @@ class Rewriter:
         self._database = Breaker(open_store(self.settings, for_requests=True), self.once)
         self._ledger = Ledger(self._database)
         self._recollections = Recollections(Library(self.settings, self._database), self.once)
-        self.chores = Chores(self.settings, self.once)
+        self.jobs = BackgroundJobs(self.settings, self.once)
 
     def ready(self, timeout: float | None = None) -> bool:
         """Wait until the embedder has loaded or failed, and say whether there is one."""
         count_tokens("")
         with suppress(StoreError):
-            self._database.run("SELECT 1")
+            connect(self._database)
         return self._loader.wait(timeout)
 
     def rewrite(
@@ -94,6 +94,7 @@ class Rewriter:
         *,
         profile: Profile | None = None,
         policy: Policy | None = None,
+        host: Host = NO_HOST,
     ) -> Result:
         """`body` is not changed, but the result shares the messages that were not edited."""
         caller = team if isinstance(team, Caller) else Caller(team=team or "")
@@ -106,54 +107,89 @@ class Rewriter:
             profile = profile or Profile(model)
             if policy.window:
                 profile = replace(profile, window=policy.window)
-            with self._conversations.borrow(caller.owner, request, count_tokens) as conversation:
+            with self._conversations.borrow(
+                caller.owner, request, count_tokens, host
+            ) as conversation:
                 now = time.time() if now is None else now
-                self.chores.tidy(now, self._database)
-                return self._run(Job(request, conversation, caller, policy, profile, now, Report()))
+                self.jobs.tidy(now, self._database)
+                scope = self._recollections.library.served(Scope(caller.owner, policy.project))
+                job = Job(
+                    request, conversation, caller, policy, profile, now, host, scope, Report()
+                )
+                return self._run(job)
+        except HeavyWorkError:
+            raise
         except MalformedError as error:
             return Result(body, Report(cause=str(error)))
         except Exception as error:
             self.once.failure(error, "the request was passed on unchanged")
             return Result(body, Report(cause="failure", fallback="error"))
 
+    def close(self) -> None:
+        """Finish the work in the background, and close the store."""
+        self.jobs.close()
+        self._recollections.library.close()
+
     def _run(self, job: Job) -> Result:
         _apply_cache_options(job)
         _enter_trial(job)
-        mode, report, conversation = job.policy.mode, job.report, job.conversation
-        history, frame = conversation.history, conversation.frame_tokens
-        conversation.use(self._loader.embedder)
-        live = self._continuity(job, shadow=False)
-        # With the store down we cannot tell a rewritten conversation, so the window still holds.
-        was_altered = live.last.view.alters if live.last else live.store_failed
-        drains = mode != "on" and (was_altered or live.is_from_old_release())
-        if mode == "on" or drains:
-            view, body = self._advance(job, live, drains)
+        report, history = job.report, job.conversation.history
+        job.conversation.use(self._loader.embedder)
+        report.is_opening = not history.unanswered()
+        if job.policy.mode == "on":
+            view, body = self._advance(job, self._continuity(job, Lane.LIVE))
             if view.alters or report.cause:
-                report.action = "drain" if drains else "cut" if report.cause else "append"
-                report.trial *= not drains  # it belongs to neither group
+                report.action = "cut" if report.cause else "append"
                 return Result(body, report)
-        elif mode == "shadow":
-            self._advance(job, self._continuity(job, shadow=True), drains=False)
-        else:
-            report.messages, whole = len(history), tokens_of(NO_VIEW, history)
-            report.measure(NO_VIEW, whole, whole, frame, job.profile.ratio)
-        report.action = "shadow" if mode == "shadow" else "untouched"
-        report.counted = frame + tokens_of(NO_VIEW, history)
-        return Result(job.request.body, report)
+            report.action = "untouched"
+            return Result(job.request.body, report)
+        body = self._whole(job)
+        if job.policy.mode == "shadow" and not report.cause:
+            counted = report.counted
+            self._advance(job, self._continuity(job, Lane.SHADOW))
+            report.action, report.counted = "shadow", counted
+        return Result(body, report)
 
-    def _continuity(self, job: Job, shadow: bool) -> Continuity:
+    def _whole(self, job: Job) -> Json:
+        """The whole history. If we altered it before: less stale thinking, and fit to the window."""
+        report, history, whole = (
+            job.report,
+            job.conversation.history,
+            self._continuity(job, Lane.WHOLE),
+        )
+        was_altered = any(row and row.view.alters for row in (whole.last, whole.other))
+        # With the store down we cannot tell, so the window still holds.
+        if was_altered or whole.store_failed or job.host.keeps_pins or whole.may_have_lost_view():
+            view, body = self._advance(job, whole)
+            if was_altered and whole.other and not report.cached_untouched:
+                shared = job.conversation.frame_tokens + tokens_of(
+                    NO_VIEW, history, whole.other.length
+                )
+                report.cached_untouched = round(shared * job.profile.ratio)
+            report.cause *= bool(view.cut)
+            report.trial *= not was_altered  # it belongs to neither group
+            report.action = (
+                "cut" if report.cause else "whole" if was_altered or view.alters else "untouched"
+            )
+            return body if view.alters else job.request.body
+        report.messages, size = len(history), tokens_of(NO_VIEW, history)
+        report.measure(NO_VIEW, size, size, job.conversation.frame_tokens, job.profile.ratio)
+        report.action, report.conversation = "untouched", history.opening_hash.hex()
+        return job.request.body
+
+    def _continuity(self, job: Job, lane: Lane) -> Continuity:
         conversation, profile = job.conversation, job.profile
         # All that thinking depends on, beside the view.
         frame = conversation.frame_hash + bytes([profile.binds_thinking])
         lifetime = profile.cache_seconds
-        return Continuity(self._ledger, conversation, job.caller, shadow, frame, job.now, lifetime)
+        return Continuity(self._ledger, conversation, job.caller, lane, frame, job.now, lifetime)
 
-    def _advance(self, job: Job, continuity: Continuity, drains: bool) -> tuple[View, Json]:
+    def _advance(self, job: Job, continuity: Continuity) -> tuple[View, Json]:
         """Plan the next view, and record it. If another worker was first, follow that one."""
         report = job.report
         for _ in range(COMMIT_ATTEMPTS):
-            memory = self._recollection(job, continuity.last.view if continuity.last else NO_VIEW)
-            planner = self._planner(job, continuity, memory, drains)
+            memory = self._recollection(job, continuity)
+            planner = self._planner(job, continuity, memory)
             decision, messages = self._decide(job, planner, memory)
             sent, untouched = planner.size(decision.view), planner.untouched
             margin = planner.meter.margin(untouched, sent, self.tuning)
@@ -164,13 +200,15 @@ class Rewriter:
             report.fallback = report.fallback or "store"
         report.explain(decision, planner, sent, untouched)
         report.idle = continuity.idle
-        if decision.view.cut:
+        if decision.view.cut and continuity.lane is not Lane.WHOLE:
             frame, profile = planner.meter.frame, job.profile
             model = (profile.ratio, profile.window, job.policy.client_compacts_at)
             report.compacted = compacted_tokens(planner.history, frame, *model)
         if job.policy.capture and job.policy.mode == "on":
             try:
-                capture(self.chores, job.scope, planner.history, planner.previous.length)
+                capture(
+                    self.jobs, job.scope, job.caller.user, planner.history, planner.previous.length
+                )
             except Exception as error:
                 self.once.failure(error, "no lesson was captured from the request")
         return decision.view, job.request.with_history(messages)
@@ -188,14 +226,17 @@ class Rewriter:
             decision = planner.fall_back()
             return decision, _laid_out(job, decision.view, memory)
 
-    def _recollection(self, job: Job, last: View) -> Recollection:
+    def _recollection(self, job: Job, continuity: Continuity) -> Recollection:
+        policy, last = job.policy, continuity.last.view if continuity.last else NO_VIEW
+        if continuity.lane is Lane.WHOLE and not job.host.keeps_pins:
+            policy = policy.model_copy(update={"pins": (), "facts": False})
         embedder, history = self._loader.embedder, job.conversation.history
         static = embedder if isinstance(embedder, StaticEmbedder) else None
-        return Recollection(self._recollections, job.scope, job.policy, history, last, static)
+        return Recollection(
+            self._recollections, job.scope, policy, history, last, static, job.host.screen
+        )
 
-    def _planner(
-        self, job: Job, continuity: Continuity, memory: Recollection, drains: bool
-    ) -> Planner:
+    def _planner(self, job: Job, continuity: Continuity, memory: Recollection) -> Planner:
         conversation, history = job.conversation, job.conversation.history
         previous = continuity.previous(has_memory=not memory.is_empty)
         # An opening that is sent again is most often a new conversation, so it gets today's memory.
@@ -206,7 +247,8 @@ class Rewriter:
         if is_withdrawn or (is_repeat and memory.outdates_view()):
             previous = replace(previous, withdrawn=True)
         tail = continuity.continued.tail if continuity.continued else 0
-        limits = self._limits(job, memory.pins, drains, tail if tail <= MOST_UNSETTLED else 0)
+        is_whole = continuity.lane is Lane.WHOLE
+        limits = self._limits(job, memory.pins, is_whole, tail if tail <= MOST_UNSETTLED else 0)
         can_extend = not job.profile.needs_marks or conversation.has_spare_mark()
         meter = Meter(
             job.profile,
@@ -215,12 +257,16 @@ class Rewriter:
             can_extend,
             lambda: continuity.balance,
         )
-        offer = None if drains else partial(memory.offer, usual_room=limits.room.usual)
+        offer: Offer = partial(memory.offer, usual_room=limits.room.usual)
+        if is_whole:
+            offer = memory.missing_pins
         return Planner(conversation.archive, previous, limits, meter, offer)
 
-    def _limits(self, job: Job, pins: list[MemoryItem], drains: bool, unsettled: int) -> CutLimits:
+    def _limits(
+        self, job: Job, pins: list[MemoryItem], is_whole: bool, unsettled: int
+    ) -> CutLimits:
         policy, profile, frame = job.policy, job.profile, job.conversation.frame_tokens
-        budget = UNLIMITED if drains else policy.budget
+        budget = UNLIMITED if is_whole else policy.budget
         room = room_for(frame, budget, profile, job.request.reply_limit, self.tuning)
         if room.cramped:
             self.once.warn(

@@ -10,8 +10,8 @@ from typing import IO, Any
 
 import zstandard
 
+from ..common.errors import UserError
 from ..core.formats.message import Json
-from ..errors import UserError
 from . import (
     aider,
     bodies,

@@ -1,30 +1,38 @@
 """One scope's facts and lessons: what the commands, the MCP tools and programs call."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from msgspec.structs import replace
 
-from ..caller import Caller
-from ..errors import UserError
-from ..settings import PROJECT_ID, Settings
-from ..store.entries import ACTIVE_LESSONS, CURRENT, Content, Entry, Kind, Scope, Writer
-from . import fulltext, merging, rules
-from .library import Library
-from .search import Hit, search
-from .workspace import Found, Workspace
+from ..common.errors import UserError
+from ..common.files import write_atomically
+from ..common.log import Once
+from ..config.caller import Caller
+from ..config.settings import PROJECT_ID, Settings
+from ..store.database import StoreError
+from ..store.entries import ACTIVE, CURRENT, WORKTREE, Content, Entry, Kind, Scope, Writer
+from .entries import merging, rules
+from .project import git, sync
+from .project.ingest import Ingested, ingest
+from .project.workspace import DIGEST, LOCAL, EntryFiles, Workspace
+from .retrieval import fulltext
+from .retrieval.library import Library
+from .retrieval.search import Hit, search
 
 WRITES_PER_TRANSACTION = 200  # short, since requests wait for the same lock
 
 
 class Memory:
-    def __init__(self, library: Library, scope: Scope, workspace: Workspace | None = None) -> None:
-        """With a workspace, the project's remembered facts and lessons are also kept as files."""
+    def __init__(
+        self, library: Library, scope: Scope, workspace: Workspace | None = None, author: str = ""
+    ) -> None:
+        """With a workspace, the project's remembered facts and lessons are the files in it."""
         self.library, self.scope, self.workspace = library, scope, workspace
-        self.entries = library.entries
+        self.entries, self._author, self._once = library.entries, author, Once()
 
     @classmethod
     def open(
@@ -35,132 +43,150 @@ class Memory:
         folder: Path | None = None,
     ) -> "Memory":
         """The project is the one given, else the setting, else the one that `folder` lies in."""
-        settings, workspace = settings or Settings(), Workspace.find(folder) if folder else None
-        if project is None:
-            project = settings.project or (workspace.project if workspace else "")
+        library = Library(settings := settings or Settings())
+        workspace = Workspace.find(folder) if folder else None
+        project = (settings.project or None) if project is None else project
+        if workspace and project in (None, workspace.shared_id, workspace.project):
+            project = workspace.shared_id if team else workspace.project
         if project and not PROJECT_ID.fullmatch(project):  # no request could name it
             raise UserError(f"A project's id has letters, digits, . _ and -, unlike {project!r}.")
         # A team's memory never goes into the files of whatever folder one stands in.
         is_shared = workspace is not None and workspace.project == project and not team
-        scope = Scope(Caller(team=team or "").owner, project)
-        return cls(Library(settings), scope, workspace if is_shared else None)
+        scope = Scope(Caller(team=library.team_id(team) if team else "").owner, project or "")
+        return cls(library, scope, workspace if is_shared else None)
 
     def remember(self, key: str, text: str, pinned: bool | None = None) -> Entry:
         """A new value supersedes the old. It keeps the old one's pin unless `pinned` is given."""
         entry = rules.fact(key, text, self.scope.project, bool(pinned))
-        self._catch_up("fact", entry.key)
-        with self.writing() as writer:
+        with self._changing() as (writer, _):
             if pinned is None and (old := writer.rival(entry)) and old.pinned:
                 entry = rules.fact(key, text, self.scope.project, pinned=True)
-            return self._share(writer.put(entry))
+            return writer.put(self._signed(entry))
 
     def get(self, key: str) -> Entry | None:
         """The project's fact before the general one, and a remembered fact before a file."""
-        keys, condition = _readings(key), f"kind = 'fact' AND key IN (?, ?, ?) AND {CURRENT}"
-        found = self.entries.visible(self.scope, condition, *keys)
-        return min(found, key=lambda e: (keys.index(e.key), not e.project), default=None)
+        self.follow_files()
+        entry = self._find(key)
+        return self._find(key) if entry and self.library.refresh(self.scope, [entry]) else entry
 
     def search(self, query: str, limit: int = 5) -> list[Hit]:
-        return search(self.library.index(self.scope, "fact"), query, limit)
+        self.follow_files()
+        index = self.library.index(self.scope, "fact")
+        return self.library.current(self.scope, lambda: search(index, query, limit))
 
     def keys(self, prefix: str = "") -> list[str]:
         """Of the active facts, oldest first."""
-        condition = "kind = 'fact' AND status = 'active' ORDER BY id"
-        rows = self.entries.columns(self.scope, "key", condition)
-        return list(dict.fromkeys(key for (key,) in rows if _has_prefix(key, prefix)))
+        self.follow_files()
+        heads = self.entries.heads(self.scope, kind="fact", statuses=ACTIVE)
+        return list(dict.fromkeys(head.key for head in heads if _has_prefix(head.key, prefix)))
 
     def retire(self, key: str, status: Literal["deprecated", "cancelled"] = "deprecated") -> Entry:
-        self._catch_up("fact", rules.storable(rules.MANUAL + key.removeprefix(rules.MANUAL)))
-        with self.writing() as writer:
-            if not (entry := self.get(key)):
+        with self._changing() as (writer, _):
+            if not (entry := self._find(key)):
                 raise UserError(f"There is no fact {key!r}.")
-            return self._share(writer.amend(entry, status, entry.reinforced))
+            return writer.amend(entry, status, entry.reinforced)
 
     def pin(self, key: str, pinned: bool) -> Entry:
         """Sets or lifts the pin of a remembered fact, in the project or general memory it is in."""
-        with self.writing() as writer:
-            entry = self.get(key)
+        with self._changing() as (writer, _):
+            entry = self._find(key)
             if not entry or entry.status != "active" or entry.key.startswith(rules.FILE):
                 raise UserError(f"There is no active, remembered fact {key!r}.")
             fact = rules.fact(entry.key, entry.content.text, entry.project, pinned)
-            return self._share(writer.put(fact))
+            return writer.put(replace(fact, author=entry.author))
 
     def forget(self, key: str = "", prefix: str | None = None, kind: Kind = "fact") -> int:
         """Erase every version of an entry, or of all with a prefix. Returns how many entries.
 
-        From a project it never reaches general memory, which other projects share.
+        It reaches all of a project's worktrees, but never general memory, which projects share.
         """
-        with self.writing() as writer:
-            keys = self.matching(key, prefix, kind, self.scope.project)
-            if self.scope.project:
-                shared = (name for name in keys if not name.startswith(rules.FILE))
-                writer.note_forgotten(kind, self.scope.project, shared)
-            writer.erase(kind, [(self.scope.project, name) for name in keys])
-            if self.workspace:
-                self.workspace.remove(kind, keys)
+        shared_id = self.scope.project.partition(WORKTREE)[0]
+        with self._changing() as (writer, files):
+            projects = self.entries.projects(self.scope.owner)
+            checkouts = [name for name in projects if name.partition(WORKTREE)[0] == shared_id]
+            keys = self.matching(key, prefix, kind, checkouts, (k for of, k in files if of == kind))
+            writer.erase(kind, [(project, name) for project in checkouts for name in keys])
+        for name in keys:
+            if file := files.get((kind, name)):
+                file.path.unlink(missing_ok=True)
+        if keys and kind == "lesson" and self.workspace:
+            self.workspace.path(DIGEST).unlink(missing_ok=True)
         if keys:
             self.library.scrub(self.scope)
         return len(keys)
 
-    def matching(self, key: str, prefix: str | None, kind: Kind, project: str) -> list[str]:
-        """The stored keys that a key or a prefix stands for, whatever their status."""
-        rows = self.entries.columns(self.scope, "key", "kind = ? AND project = ?", kind, project)
-        stored = {name for (name,) in rows}
+    def matching(
+        self,
+        key: str,
+        prefix: str | None,
+        kind: Kind,
+        projects: list[str],
+        others: Iterable[str] = (),
+    ) -> list[str]:
+        """The keys that a key or a prefix stands for, among the stored ones and `others`."""
+        heads = self.entries.heads(self.scope.owner, kind=kind, projects=projects)
+        known = {*(head.key for head in heads), *others}
         if prefix is not None:
-            return [name for name in stored if _has_prefix(name, prefix)]
+            return [name for name in known if _has_prefix(name, prefix)]
         readings = _readings(rules.lesson_key(key) if kind == "lesson" else key)
-        return [name for name in readings if name in stored][:1]
+        return [name for name in readings if name in known][:1]
 
     def learn(
         self, title: str, fix: str, problem: str = "", tags: Iterable[str] = (), evidence: str = ""
     ) -> Entry:
         """The same title again reinforces the lesson, and brings its fix up to date."""
         content = Content(fix, title.strip(), problem, tuple(tags), evidence)
-        lesson = rules.lesson(content, self.scope.project)
-        self._catch_up("lesson", lesson.key)
-        with self.writing() as writer:
-            return self._share(merging.reinforce(writer, lesson))
+        lesson = self._signed(rules.lesson(content, self.scope.project))
+        with self._changing() as (writer, _):
+            return merging.reinforce(writer, lesson)
 
     def recall(self, topic: str, limit: int = 5) -> list[Entry]:
+        self.follow_files()
         ids = fulltext.ranked_ids(self.entries, self.library.derived, self.scope, topic)[:limit]
         return sorted(self.entries.by_id(self.scope.owner, ids), key=lambda e: ids.index(e.id))
 
     def lessons(self, limit: int) -> list[Entry]:
         """The most reinforced."""
-        order = "ORDER BY reinforced DESC, id DESC LIMIT ?"
-        return self.entries.visible(self.scope, f"{ACTIVE_LESSONS} {order}", limit)
+        self.follow_files()
+        return self.entries.find(
+            self.scope, "most reinforced", limit, kind="lesson", statuses=ACTIVE
+        )
 
     def propose(self, entry: Entry) -> None:
-        with self.writing() as writer:
-            merging.propose(writer, entry)
+        with self.entries.writing(self.scope.owner) as writer:
+            merging.propose(writer, self._signed(entry))
 
     def candidates(self) -> list[Entry]:
-        """Of all the owner's projects."""
-        condition = "status = 'candidate' ORDER BY reinforced DESC, id"
-        return self.entries.select(self.scope.owner, condition)
+        """Of all the owner's projects, the most reinforced first."""
+        found = self.entries.find(self.scope.owner, statuses=["candidate"])
+        return sorted(found, key=lambda entry: -entry.reinforced)
 
     def decide(self, candidate_id: int, approve: bool) -> Entry:
-        with self.writing() as writer:
-            pending = "id = ? AND status = 'candidate'"
-            if not (found := self.entries.select(self.scope.owner, pending, candidate_id)):
+        with self._changing() as (writer, files):
+            pending = self.entries.find(
+                self.scope.owner, ids=[candidate_id], statuses=["candidate"]
+            )
+            if not pending:
                 raise UserError("That candidate is not pending, or was replaced. Review again.")
-            entry = found[0]
-            entry = writer.amend(entry, "superseded" if approve else "rejected", entry.reinforced)
-            if approve:
-                old = writer.rival(entry := replace(entry, status="active"))
-                entry = self._share(writer.put(replace(entry, pinned=bool(old and old.pinned))))
-            return entry
+            if not approve:
+                return writer.amend(pending[0], "rejected", pending[0].reinforced)
+            entry = replace(pending[0], status="active")
+            if path := self._differing_file(entry, files):
+                raise UserError(f"{path} has another text. Edit or delete it, or reject this.")
+            writer.amend(pending[0], "superseded", entry.reinforced)
+            old = writer.rival(entry)
+            return writer.put(replace(entry, pinned=bool(old and old.pinned)))
 
     def pins(self) -> list[Entry]:
+        self.follow_files()
         return self.entries.pins(self.scope)
 
     def counts(self) -> dict[str, int]:
+        self.follow_files()
         counts = dict.fromkeys(("facts", "files", "pinned", "retired", "lessons", "candidates"), 0)
-        columns = f"kind, status, pinned, substr(key, 1, {len(rules.FILE)}), count(*)"
-        groups = self.entries.columns(self.scope, columns, "TRUE GROUP BY 1, 2, 3, 4")
-        for kind, status, pinned, prefix, count in groups:
+        for kind, status, pinned, is_file, count in self.entries.counts(self.scope):
             if status == "active":
-                counts["files" if prefix == rules.FILE else f"{kind}s"] += count
+                counts["files" if is_file else f"{kind}s"] += count
                 counts["pinned"] += count * pinned
             elif status in ("deprecated", "cancelled"):
                 counts["retired"] += count
@@ -168,46 +194,119 @@ class Memory:
                 counts["candidates"] += count
         return counts
 
-    def take_in(self, entries: Iterable[Entry], by_file: bool = False) -> int:
-        """Store entries from elsewhere, and count the changes. A newer one here stays."""
+    def take_in(
+        self, entries: Iterable[Entry], left_out: Callable[[Entry, Path], None] = lambda *_: None
+    ) -> int:
+        """Store entries from elsewhere, and count the changes. A newer one here stays.
+
+        So does whatever an entry file says: `left_out` is told of each such entry and file.
+        """
         changes, remaining = 0, iter(entries)
-        while batch := list(islice(remaining, WRITES_PER_TRANSACTION)):
-            with self.writing(by_file) as writer:
-                for entry in batch:
-                    before, stored = writer.revision, merging.take_in(writer, entry)
-                    changes += writer.revision > before
-                    if not by_file and writer.revision > before:
-                        self._share(stored)
+        with self._in_step() as files:
+            while batch := list(islice(remaining, WRITES_PER_TRANSACTION)):
+                with self.entries.writing(self.scope.owner) as writer:
+                    for entry in batch:
+                        before = writer.revision
+                        if path := self._differing_file(entry, files, is_pin_too=True):
+                            left_out(entry, path)
+                        else:
+                            merging.take_in(writer, replace(entry, is_filed=False))
+                        changes += writer.revision > before
         self.library.prepare(self.scope)
         return changes
 
-    def take_in_files(self, workspace: Workspace, files: list[Found]) -> tuple[int, list[Path]]:
-        """Returns the changes, and the files that were left out as outdated."""
-        current, outdated = [], []
-        for file in files:
-            if merging.is_outdated(file, self.entries, self.scope.owner):
-                outdated.append(file.path)
-            else:
-                current.append(file.entry)
-        changes = self.take_in(current, by_file=True)
-        workspace.note_seen(files)
-        return changes, outdated
+    def take_in_files(self, workspace: Workspace) -> sync.Synced:
+        """From any checkout of the project: a team's memory has none of its own."""
+        synced = sync.take_in(self.entries, self.scope, workspace.read(self.scope.project))
+        with self._in_step():
+            return synced
+
+    def ingest(self, root: Path, track: Callable[[list[Path]], Iterable[Path]] = iter) -> Ingested:
+        """Index the project's files: only what has changed."""
+        done = ingest(self.entries, self.scope, root, track)
+        self.library.note_checkout(self.scope, root)
+        self.library.changed()
+        if done.removed:
+            self.library.scrub(self.scope)
+        self.library.prepare(self.scope)
+        if self.workspace:
+            write_atomically(self.workspace.path(LOCAL, "indexed"), git.origin(root))
+        return done
+
+    def follow_commits(self) -> None:
+        """Index the files again, if they were indexed at another commit."""
+        note = self.workspace and self.workspace.path(LOCAL, "indexed")
+        if (
+            self.workspace
+            and note
+            and note.exists()
+            and note.read_text("utf-8") != git.origin(self.workspace.root)
+        ):
+            with suppress(StoreError, OSError):  # what is found is checked all the same
+                self.ingest(self.workspace.root)
+
+    def follow_files(self) -> None:
+        """Take in what has changed in the entry files. A project that is new to us needs `init`."""
+        if not (workspace := self.workspace):
+            return
+        note = workspace.path(LOCAL, "synced")
+        signature = workspace.signature()
+        if (
+            note.exists()
+            and note.read_text() == f"{signature} {self.entries.mark(self.scope.owner)}"
+        ):
+            return
+        try:
+            if self.library.knows(
+                Scope(self.scope.owner, workspace.shared_id)
+            ) or self.library.knows(self.scope):
+                self._read_files()
+                write_atomically(note, f"{signature} {self.entries.mark(self.scope.owner)}")
+        except (UserError, OSError) as error:  # a read can go on with what the store has
+            self._once.warn(str(error), "%s", error)
+
+    def _find(self, key: str) -> Entry | None:
+        keys = _readings(key)
+        found = self.entries.find(self.scope, kind="fact", keys=keys, statuses=CURRENT)
+        return min(found, key=lambda e: (keys.index(e.key), not e.project), default=None)
 
     @contextmanager
-    def writing(self, by_file: bool = False) -> Iterator[Writer]:
-        with self.entries.writing(self.scope.owner, by_file) as writer:
-            yield writer
+    def _changing(self) -> Iterator[tuple[Writer, EntryFiles]]:
+        with self._in_step() as files, self.entries.writing(self.scope.owner) as writer:
+            yield writer, files
+
+    @contextmanager
+    def _in_step(self) -> Iterator[EntryFiles]:
+        """The store first, and the files after: a store that refuses a change leaves them alone."""
+        if not self.workspace:
+            yield {}
+        else:
+            with self.workspace.lock():
+                yield (files := self._read_files())
+                sync.write_out(self.entries, self.scope, self.workspace, files)
         self.library.changed()
 
-    def _catch_up(self, kind: Kind, key: str) -> None:
-        """Before an entry's file is written over, take in what others have put there."""
-        if self.workspace and (file := self.workspace.unseen(kind, key)):
-            self.take_in_files(self.workspace, [file])
+    def _read_files(self) -> EntryFiles:
+        assert self.workspace
+        with self.workspace.lock():
+            sync.take_in(self.entries, self.scope, files := self.workspace.read(self.scope.project))
+        self.library.note_checkout(self.scope, self.workspace.root)
+        self.library.changed()
+        return files
 
-    def _share(self, entry: Entry) -> Entry:
-        if self.workspace and entry.project == self.workspace.project:
-            self.workspace.write(entry)
-        return entry
+    def _differing_file(
+        self, entry: Entry, files: EntryFiles, is_pin_too: bool = False
+    ) -> Path | None:
+        file = files.get((entry.kind, entry.key)) if entry.project == self.scope.project else None
+        if not file or entry.status not in CURRENT:
+            return None
+        differs = (file.entry.pinned, file.entry.status) != (entry.pinned, entry.status)
+        return (
+            file.path if file.entry.content != entry.content or (differs and is_pin_too) else None
+        )
+
+    def _signed(self, entry: Entry) -> Entry:
+        return replace(entry, author=self._author)
 
 
 def _readings(key: str) -> list[str]:

@@ -1,24 +1,22 @@
-"""Prometheus metrics. A replica's workers add to one small file, so any of them can answer."""
+"""Prometheus metrics."""
 
 import math
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate, groupby
-from pathlib import Path
 
 from prometheus_client import generate_latest
-from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
 
 from ..reports.records import Record
+from ..store.counts import Counts
 from ..store.database import Row
-from ..store.sqlite import SQLite
 
-TABLES = """
-    CREATE TABLE counts (
-        name, team, model, label, value REAL, PRIMARY KEY (name, team, model, label)
-    )
-"""
 COUNTERS = {  # name: its third label, and its help
     "requests": ("action", "Requests seen."),
     "tokens_in": ("mode", "Input tokens that clients sent."),
@@ -26,17 +24,17 @@ COUNTERS = {  # name: its third label, and its help
     "cuts": ("cause", "Requests that did not extend the one before."),
     "recalls": ("mode", "Requests that were given recalled text."),
     "provider_cached_tokens": ("mode", "Input tokens that the provider read from its cache."),
+    "cost_without_dollars": ("mode", "What the input of answered requests would cost untouched."),
+    "cost_with_dollars": ("mode", "What it costs with us, or in shadow mode would."),
     "fallbacks": ("cause", "Requests served without the store, or after an error of ours."),
 }
 TIMING = "rewrite_seconds"
 BUCKETS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, math.inf)
 MOST_MODELS = 500  # clients choose the names
-Counts = Counter[tuple[str, str, str, str]]
 
 
-class Metrics:
-    def __init__(self, home: Path) -> None:
-        self._file = SQLite(home / "metrics-1.db", 5.0, durable=False, migrations=[TABLES])
+class Counting:
+    def __init__(self) -> None:
         self._models: set[str] = set()
 
     def count(self, record: Record, into: Counts) -> None:
@@ -57,26 +55,20 @@ class Metrics:
         }
         if record.answered:
             amounts = {("provider_cached_tokens", mode): record.usage.cached if record.usage else 0}
+            amounts["cost_without_dollars", mode], amounts["cost_with_dollars", mode] = record.costs
         for (name, label), amount in amounts.items():
             if amount:
                 into[name, record.owner, model, label] += amount  # type: ignore[assignment]
 
-    def add(self, counts: Counts) -> None:
-        with self._file.transaction():
-            self._file.run_many(
-                "INSERT INTO counts VALUES (?, ?, ?, ?, ?)"
-                " ON CONFLICT DO UPDATE SET value = value + excluded.value",
-                [(*labels, amount) for labels, amount in counts.items()],
-            )
 
-    def exposition(self, owner: str | None) -> bytes:
-        query = "SELECT * FROM counts WHERE team = coalesce(?, team) ORDER BY name, team, model"
-        return generate_latest(_Snapshot(self._file.run(query, (owner,))))
+def exposition(rows: list[Row], aliases: Mapping[str, str]) -> bytes:
+    return generate_latest(_Snapshot(rows, aliases))
 
 
 @dataclass
 class _Snapshot:
     rows: list[Row]
+    aliases: Mapping[str, str]
 
     def collect(self) -> Iterator[Metric]:
         rows = [(name, team.removeprefix("team:"), *rest) for name, team, *rest in self.rows]
@@ -87,6 +79,12 @@ class _Snapshot:
             for _, *labels, value in (row for row in rows if row[0] == name):
                 counter.add_metric(labels, value)
             yield counter
+        info = GaugeMetricFamily(
+            "anamnesis_team_info", "A team's alias.", labels=["team", "team_alias"]
+        )
+        for team in sorted({row[1] for row in rows}):
+            info.add_metric([team, self.aliases.get(team) or team], 1)
+        yield info
         timing = HistogramMetricFamily(
             f"anamnesis_{TIMING}", "Time to rewrite.", labels=["team", "model"]
         )

@@ -1,23 +1,24 @@
 """What the gateway knows of the real models behind a name: their window, cache and count."""
 
-import sys
 import threading
 import time
 from dataclasses import dataclass, field
 from typing import Any
 
+from cachetools import LRUCache
 from litellm.router_utils.fallback_event_handlers import get_fallback_model_group
 
-from .. import ollama
+from ..common import ollama
+from ..common.log import Once
 from ..core.formats.message import Json
 from ..core.policy.caching import LONG_SECONDS
 from ..core.policy.prices import Prices
 from ..core.policy.profile import Profile
 from ..engine.report import Report
-from ..log import Once
 from ..reports.tariffs import Tariff, listed
 from .cache_watch import CacheWatch
 from .calibration import Calibration
+from .gateway import server
 
 FRESH_SECONDS, UNKNOWN_SECONDS = 30.0, 2.0
 MOST_MODELS = 2_000  # clients choose the names
@@ -80,13 +81,15 @@ class Model:
 class Models:
     def __init__(self, once: Once) -> None:
         self._once = once
-        self._known: dict[tuple[str, str, bool], Model] = {}
+        self._known: LRUCache[tuple[str, str, bool], Model] = LRUCache(MOST_MODELS)
+        self._lock = threading.Lock()
 
     def find(self, alias: str, team: str, routed: bool) -> Model:
         """It may ask Ollama, so it does not belong on the event loop."""
-        if len(self._known) > MOST_MODELS:
-            self._known.clear()
-        model = self._known.setdefault((alias, team, routed), Model())
+        with self._lock:
+            model = self._known.get(key := (alias, team, routed)) or self._known.setdefault(
+                key, Model()
+            )
         if model.stale_at <= time.monotonic():
             deployments = _deployments(alias, team) if routed else []
             model.in_ollama = _in_ollama(deployments[0]) if len(deployments) == 1 else None
@@ -106,7 +109,7 @@ class Models:
 
 
 def _router() -> Any:
-    return getattr(sys.modules.get("litellm.proxy.proxy_server"), "llm_router", None)
+    return getattr(server(), "llm_router", None)
 
 
 def _deployments(alias: str, team: str) -> list[Json]:

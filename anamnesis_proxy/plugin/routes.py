@@ -1,78 +1,74 @@
 """Our routes in the proxy. Each one that returns data is behind LiteLLM's key check."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Annotated, Any
+from collections.abc import Callable, Coroutine
+from typing import Any
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from ..caller import Caller
+from ..common.errors import UserError
+from ..config.caller import Caller
+from ..config.policies import Policies
+from ..config.settings import Policy
 from ..editors.remote import RemoteMemory
-from ..memory.library import Library
-from ..policies import Policies
-from ..reports import pages
-from ..reports.overview import overview
-from ..reports.records import Audience
-from ..settings import PROJECT_HEADER, Policy, Settings
+from ..memory.retrieval.library import Library
+from ..reports.records import visible_to
 from ..store.database import StoreError
-from .identity import caller_of
+from ..store.names import Names
+from . import admin, dashboard, metrics
+from .access import Authenticated
 from .recorder import Recorder
 
 PREFIX = "/anamnesis"
 PRIVATE = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
 
 
-def install(settings: Settings, policies: Policies, recorder: Recorder) -> None:
-    """Outside a proxy there is nothing to add them to."""
-    if not (server := sys.modules.get("litellm.proxy.proxy_server")):
-        return
-    from litellm.proxy._types import LiteLLMRoutes
-    from litellm.proxy.auth.user_api_key_auth import user_api_key_auth
+class Route(APIRoute):
+    """Its answers are never cached, and its errors name their cause."""
 
-    def authenticated(auth: Annotated[Any, Depends(user_api_key_auth)]) -> Caller:
-        return caller_of(auth)
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
 
-    def policy_for(request: Request, caller: Caller) -> Policy:
-        return policies.resolve(caller, project_header=request.headers.get(PROJECT_HEADER)).policy
+        async def guarded(request: Request) -> Response:
+            try:
+                response = await handle(request)
+            except StoreError:
+                response = JSONResponse({"detail": "The anamnesis store does not answer."}, 503)
+            except UserError as error:
+                response = JSONResponse({"detail": str(error)}, 400)
+            response.headers.update(PRIVATE)
+            return response
 
-    router, library = APIRouter(prefix=PREFIX, include_in_schema=False), Library(settings)
+        return guarded
+
+
+def router(library: Library, policies: Policies, recorder: Recorder) -> APIRouter:
+    routes = APIRouter(prefix=PREFIX, include_in_schema=False, route_class=Route)
     remote = RemoteMemory(library)
 
-    @router.get("/")
-    def dashboard() -> Response:
-        return HTMLResponse(pages.render("dashboard.html"), headers={"x-frame-options": "DENY"})
+    def policy_for(request: Request, caller: Caller) -> Policy:
+        return policies.resolve(caller, headers=request.headers).policy
 
-    @router.get("/v1/overview")
-    def dashboard_content(caller: Annotated[Caller, Depends(authenticated)]) -> Response:
-        with _unavailable_if_down():
-            return HTMLResponse(overview(library.database, caller), headers=PRIVATE)
-
-    @router.get("/metrics")
-    def metrics(caller: Annotated[Caller, Depends(authenticated)]) -> Response:
+    @routes.get("/metrics")
+    def prometheus(caller: Authenticated) -> Response:
         recorder.flush()
-        with _unavailable_if_down():
-            text = recorder.metrics.exposition(Audience.of(caller).owner)
-        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4, headers=PRIVATE)
+        try:
+            aliases = Names(library.database).aliases("team")
+        except StoreError:  # the counts matter most when the store is down
+            aliases = {}
+        text = metrics.exposition(recorder.counts.rows(visible_to(caller).owner), aliases)
+        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
-    @router.api_route("/v1/mcp", methods=["GET", "POST", "DELETE"])
-    async def mcp(request: Request, caller: Annotated[Caller, Depends(authenticated)]) -> Response:
+    @routes.api_route("/v1/mcp", methods=["GET", "POST", "DELETE"])
+    async def mcp(request: Request, caller: Authenticated) -> Response:
         return await remote.answer_mcp(request, caller, policy_for(request, caller))
 
-    @router.post("/v1/hook")
-    async def hook(request: Request, caller: Annotated[Caller, Depends(authenticated)]) -> Response:
-        with _unavailable_if_down():
-            return await remote.answer_hook(request, caller, policy_for(request, caller))
+    @routes.post("/v1/hook")
+    async def hook(request: Request, caller: Authenticated) -> Response:
+        return await remote.answer_hook(request, caller, policy_for(request, caller))
 
-    server.app.include_router(router)
-    LiteLLMRoutes.self_managed_routes.value.append(f"{PREFIX}/*")  # or only admins could call them
-
-
-@contextmanager
-def _unavailable_if_down() -> Iterator[None]:
-    try:
-        yield
-    except StoreError:
-        raise HTTPException(503, "The anamnesis store does not answer.") from None
+    admin.add_routes(routes, library, recorder)
+    dashboard.add_routes(routes, library)
+    return routes

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from statistics import NormalDist, fmean, variance
+from statistics import NormalDist
 
 from msgspec import Struct
 
@@ -35,22 +35,24 @@ class Comparison(Struct):
     measures: dict[str, Difference]
 
 
-def compare(
-    rewritten: Sequence[Sequence[float]], held_out: Sequence[Sequence[float]]
-) -> Comparison:
-    """Each conversation has a value for each of `MEASURES`."""
-    is_enough = min(len(rewritten), len(held_out)) >= FEWEST
-    measures = {
-        name: _difference([row[n] for row in rewritten], [row[n] for row in held_out], is_enough)
-        for n, name in enumerate(MEASURES)
-    }
-    return Comparison(len(rewritten), len(held_out), is_enough, measures)
+def compare(rewritten: Sequence[float] | None, held_out: Sequence[float] | None) -> Comparison:
+    """Each group is its size, then the sum and the sum of squares of each of `MEASURES`."""
+    groups = [group or [0] * (1 + 2 * len(MEASURES)) for group in (rewritten, held_out)]
+    ours, theirs = (int(group[0]) for group in groups)
+    is_enough = min(ours, theirs) >= FEWEST
+    measures = {}
+    for number, name in enumerate(MEASURES):
+        (mean, error), (other, its_error) = (
+            _mean(g[0], *g[1 + 2 * number : 3 + 2 * number]) for g in groups
+        )
+        reach = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) * math.hypot(error, its_error)
+        interval = (mean - other - reach, mean - other + reach) if is_enough else None
+        measures[name] = Difference(mean, other, interval)
+    return Comparison(ours, theirs, is_enough, measures)
 
 
-def _difference(ours: list[float], theirs: list[float], is_enough: bool) -> Difference:
-    means = fmean(ours or [0]), fmean(theirs or [0])
-    if not is_enough:
-        return Difference(*means, None)
-    error = math.sqrt(variance(ours) / len(ours) + variance(theirs) / len(theirs))
-    reach, gap = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) * error, means[0] - means[1]
-    return Difference(*means, (gap - reach, gap + reach))
+def _mean(size: float, total: float, squares: float) -> tuple[float, float]:
+    """With its standard error."""
+    mean = total / max(size, 1)
+    variance = max(squares - mean * total, 0) / max(size - 1, 1)
+    return mean, math.sqrt(variance / max(size, 1))

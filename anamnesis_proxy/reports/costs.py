@@ -11,6 +11,11 @@ from ..engine.report import Report
 
 HIT_SHARE = 0.5  # of what should have been cached; less than this is a miss
 SURELY_CACHED = 1.2  # times the least prefix that a provider caches
+METHOD = (
+    "Input costs of answered requests, net of cache writes. The request that was sent is priced by"
+    " the provider's reported usage; the other one is an estimate. It assumes that an agent would"
+    " have compacted its own history early and for free, which understates the saving."
+)
 
 
 class Costs(NamedTuple):

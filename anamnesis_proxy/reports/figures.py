@@ -7,7 +7,6 @@ from itertools import accumulate
 
 from msgspec.structs import astuple
 
-from ..core.view.view import Choice
 from .records import Record, Total
 
 WIDTH, HEIGHT = 900, 220
@@ -101,7 +100,7 @@ class Timeline:
 def daily_bars(days: list[Total]) -> tuple[Scale, list[tuple[float, Total]]]:
     """Each total with its place. A day's shadow bar stands beside its live one."""
     names = list(dict.fromkeys(day.name for day in days))
-    scale = Scale.over(max(len(names), 7), [day.saved for day in days])
+    scale = Scale.over(max(len(names), 7), [day.cost_without - day.cost_with for day in days])
     return scale, [(names.index(day.name) + (0.5 if day.shadow else 0.1), day) for day in days]
 
 
@@ -110,16 +109,6 @@ def describe(record: Record) -> str:
     cause = f" ({report.cause})" if report.cause else ""
     sends = "would send" if report.action == "shadow" else "sent"
     return f"{report.action}{cause}: {sends} {report.tokens_out:,} of {report.tokens_in:,} tokens"
-
-
-def choices_in_force(records: list[Record]) -> list[Choice]:
-    """Of the last request: those of its conversation's latest cut, and of each recall since."""
-    if records[-1].report.action == "untouched":
-        return []
-    first = max((n for n, record in enumerate(records) if record.report.is_cut), default=0)
-    return sorted(
-        (c for record in records[first:] for c in record.report.choices), key=lambda c: c.message
-    )
 
 
 def _round_up(value: float) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
+from ..common.errors import UserError
 from ..core.clients.reader import reader_for
 from ..core.formats.message import Json, MalformedError
 from ..core.formats.request import Request
@@ -12,7 +13,6 @@ from ..core.policy.caching import LONG_SECONDS, as_requested
 from ..core.policy.prices import Usage
 from ..core.policy.profile import Profile
 from ..embedding.vocabulary import count_tokens
-from ..errors import UserError
 from ..logs.transcript import SECONDS_APART, Transcript
 from . import losses
 from .metering import Fit, fit

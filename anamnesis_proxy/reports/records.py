@@ -1,24 +1,23 @@
 """The report of each live request: how it is stored, and who may read it."""
 
 import time
-from collections import defaultdict
-from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from ..caller import Caller
+from ..config.caller import Caller
 from ..core.policy.prices import Prices, Usage
+from ..core.view.view import Choice
 from ..engine.report import Report
-from ..store.database import Database, Row, slots
-from ..store.ledger import DAY
+from ..memory.entries.rules import storable
+from ..store.database import Database
+from ..store.names import Names
+from ..store.requests import Filter, Grouping, Requests, Stored, Thread
 from .comparison import Comparison, compare
 from .costs import Costs, costs
 
 MOST_CALLS = 5_000  # of one conversation
-_NEWEST = "ORDER BY sent_at DESC LIMIT ?"
-_COUNTS, _COSTS = ("measured", "tokens_in", "tokens_out"), ("cost_without", "cost_with")
 
 
 class Record(Struct):
@@ -31,6 +30,7 @@ class Record(Struct):
     owner: str = ""
     user: str = ""
     key: str = ""
+    call_id: str = ""  # the gateway's
     usage: Usage | None = None
     answered: bool = True  # a request that was refused, or is still waiting, has cost nothing
     spend: float = 0.0  # all that the gateway charged, output too
@@ -50,107 +50,97 @@ class Total(Struct):
     cuts: int
     answered: int  # the tokens and costs are of these alone
     measured: int  # requests with the provider's own usage
+    passed: int
+    failed: int
     tokens_in: int
     tokens_out: int
     cost_without: float  # estimated, since that request was not sent; in shadow mode, the other is
     cost_with: float
-
-    @property
-    def saved(self) -> float:
-        return self.cost_without - self.cost_with
+    alias: str = ""
 
 
-class Audience(NamedTuple):
-    """Whose rows may be read. None is everyone's."""
+def visible_to(caller: Caller) -> Filter:
+    """An admin sees everyone's requests, a team's admin the team's, and any other key its own."""
+    if caller.is_admin:
+        return Filter()
+    return Filter(caller.owner, None if caller.sees_whole_owner else caller.key)
 
-    owner: str | None = None
-    key: str | None = None
 
-    @classmethod
-    def of(cls, caller: Caller) -> "Audience":
-        return cls() if caller.is_admin else cls(caller.owner, caller.key)
+def day_of(moment: float) -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime(max(moment, 0)))
 
 
 def save(database: Database, records: list[Record]) -> None:
     """A record that is saved again has been answered."""
-    rows = [_row(record) for record in records]
-    names = list(rows[0])
-    insert = f"INSERT INTO requests ({', '.join(names)}) VALUES ({slots(names)})"
-    updates = ", ".join(f"{name} = excluded.{name}" for name in names[1:])
-    with database.transaction():
-        values = [list(row.values()) for row in rows]
-        database.run_many(f"{insert} ON CONFLICT (id) DO UPDATE SET {updates}", values)
+    latest = {record.report.request_id: record for record in records}.values()
+    Requests(database).save([(_row(record), _thread(record.report)) for record in latest])
 
 
 class Records:
-    def __init__(self, database: Database, audience: Audience, days: float = 36_500) -> None:
-        self._database, self._audience = database, audience
-        self._since = time.time() - days * DAY
+    def __init__(self, database: Database, wanted: Filter) -> None:
+        self._requests, self._names, self._wanted = Requests(database), Names(database), wanted
 
     def totals(self) -> dict[str, list[Total]]:
-        """By team, by model and by day. Of the whole owner, whichever of its keys asks."""
-        condition, values = self._condition(own_key=False)
-        counts = (f"CAST(sum({column}) AS BIGINT)" for column in ("cut", "answered", *_COUNTS))
-        sums = ", ".join([*counts, *(f"sum({column})" for column in _COSTS)])
-        rows = self._database.run(
-            f"SELECT owner, model, day, shadow, count(*), {sums} FROM requests WHERE {condition}"
-            " GROUP BY 1, 2, 3, 4",
-            values,
-        )
-        return {name: _summed(rows, by) for by, name in enumerate(("team", "model", "day"))}
+        """By team, by model and by day."""
+        aliases = {f"team:{id_}": alias for id_, alias in self._names.aliases("team").items()}
+        groupings: dict[str, Grouping] = {"team": "owner", "model": "model", "day": "day"}
+        return {
+            title: [
+                Total(name, shadow, *sums, alias=aliases.get(name, "") * (by == "owner"))
+                for (name,), shadow, sums in self._requests.totals(self._wanted, [by])
+            ]
+            for title, by in groupings.items()
+        }
 
     def comparison(self) -> Comparison | None:
         """Of the conversations that were served with `holdout` set, if there are any."""
-        condition, values = self._condition(own_key=False)
-        rows = self._database.run(
-            "SELECT held_out, sum(spend), count(*), CAST(sum(repeated_reads) AS BIGINT)"
-            f" FROM requests WHERE {condition} AND trial <> '' AND answered = 1"
-            " GROUP BY owner, trial, held_out",
-            values,
-        )
-        groups = ([row[1:] for row in rows if row[0] == held_out] for held_out in (0, 1))
-        return compare(*groups) if rows else None
+        groups = self._requests.trial_moments(self._wanted)
+        return compare(groups.get(False), groups.get(True)) if groups else None
 
-    def conversations(self, limit: int) -> list[list[Record]]:
-        """The latest that have more than one request."""
-        condition, values = self._condition()
-        latest = f"SELECT conversation, sent_at FROM requests WHERE {condition} {_NEWEST}"
-        rows = self._database.run(
-            f"SELECT conversation FROM ({latest}) AS latest"
-            " GROUP BY 1 HAVING count(*) > 1 ORDER BY max(sent_at) DESC LIMIT ?",
-            (*values, MOST_CALLS, limit),
-        )
-        return [_branch(self._select("conversation = ?", name)) for (name,) in rows]
+    def find(self, request_id: str | None) -> tuple[Record, str] | None:
+        """The request, by default the latest, and its conversation's id."""
+        stored = self._requests.find(self._wanted, request_id and storable(request_id))
+        return (_record(stored), stored.conversation) if stored else None
+
+    def of_conversation(self, name: str, until: float | None = None) -> list[Record]:
+        """In time order."""
+        stored = self._requests.of_conversation(self._wanted, storable(name), until, MOST_CALLS)
+        return list(map(_record, reversed(stored)))
 
     def leading_to(self, request_id: str | None) -> list[Record]:
-        """The request, by default the latest, after those before it in its conversation."""
-        found = self._select("id = ?", request_id) if request_id else self._select("TRUE", limit=1)
-        if not found or not found[0].report.conversation:
-            return found
-        last = found[0]
-        earlier = self._select(
-            "conversation = ? AND sent_at < ?", last.report.conversation, last.sent_at
-        )
-        return _branch([last, *earlier])
+        """The request, after those that led to it."""
+        if not (found := self.find(request_id)):
+            return []
+        last, conversation = found
+        earlier = self.of_conversation(conversation, last.sent_at)
+        return _branch([last, *(r for r in reversed(earlier) if r.sent_at < last.sent_at)])
 
-    def _select(self, wanted: str, *given: object, limit: int = MOST_CALLS) -> list[Record]:
-        condition, values = self._condition()
-        query = f"SELECT body, {', '.join(_COSTS)} FROM requests WHERE {condition} AND {wanted}"
-        rows = self._database.run(f"{query} {_NEWEST}", (*values, *given, limit))
-        return [
-            replace(msgspec.msgpack.decode(body, type=Record), settled=Costs(*settled))
-            for body, *settled in rows
-        ]
 
-    def _condition(self, own_key: bool = True) -> tuple[str, list[object]]:
-        owner, key = self._audience
-        tests = {
-            "sent_at >= ?": self._since,
-            "owner = ?": owner,
-            "key_id = ?": key if own_key else None,
-        }
-        tests = {test: value for test, value in tests.items() if value is not None}
-        return " AND ".join(tests), list(tests.values())
+def choices_in_force(records: list[Record]) -> list[Choice]:
+    """Of the last request: those of its conversation's latest cut, and of each recall since."""
+    if records[-1].report.action in ("untouched", "whole", "passed"):
+        return []
+    first = max((n for n, record in enumerate(records) if record.report.is_cut), default=0)
+    return sorted(
+        (c for record in records[first:] for c in record.report.choices), key=lambda c: c.message
+    )
+
+
+def explained(records: list[Record]) -> dict[str, object]:
+    """The last request, as JSON."""
+    fields = {name: value for name, value in asdict(records[-1]).items() if name != "settled"}
+    choices = list(map(asdict, choices_in_force(records)))
+    return fields | {"costs": records[-1].costs._asdict(), "choices": choices}
+
+
+def _record(stored: Stored) -> Record:
+    settled = Costs(stored.cost_without, stored.cost_with)
+    return replace(msgspec.msgpack.decode(stored.body, type=Record), settled=settled)
+
+
+def _thread(report: Report) -> Thread:
+    is_alone = report.is_opening or not report.conversation
+    return Thread(report.conversation, is_alone, report.follows, report.history)
 
 
 def _branch(newest_first: list[Record]) -> list[Record]:
@@ -162,17 +152,6 @@ def _branch(newest_first: list[Record]) -> list[Record]:
     return branch[::-1]
 
 
-def _summed(rows: list[Row], column: int) -> list[Total]:
-    groups: dict[tuple[str, bool], list[list[Any]]] = defaultdict(list)
-    for owner, model, day, shadow, *amounts in rows:
-        groups[(owner, model, day)[column], bool(shadow)].append(amounts)
-    totals = []
-    for (name, is_shadow), group in sorted(groups.items()):
-        sums: list[Any] = [sum(amounts) for amounts in zip(*group, strict=True)]
-        totals.append(Total(name, is_shadow, *sums))
-    return totals
-
-
 def _row(record: Record) -> dict[str, object]:
     report, is_shadow = record.report, record.report.action == "shadow"
     sent = report.tokens_in if is_shadow else report.tokens_out
@@ -182,9 +161,9 @@ def _row(record: Record) -> dict[str, object]:
         "owner": record.owner,
         "user_id": record.user,
         "key_id": record.key,
-        "conversation": report.conversation or report.request_id,
+        "call_id": record.call_id,
         "sent_at": record.sent_at,
-        "day": time.strftime("%Y-%m-%d", time.gmtime(record.sent_at)),
+        "day": day_of(record.sent_at),
         "model": record.model,
         "shadow": int(is_shadow),
         "cut": int(report.is_cut),
@@ -192,7 +171,9 @@ def _row(record: Record) -> dict[str, object]:
         "measured": int(record.usage is not None),
         "tokens_in": round(report.tokens_in * scale),
         "tokens_out": round(report.tokens_out * scale),
-        **dict(zip(_COSTS, record.costs, strict=True)),
+        **dict(zip(("cost_without", "cost_with"), record.costs, strict=True)),
+        "passed": int(report.action == "passed"),
+        "failed": int(bool(report.fallback)),
         "trial": report.trial,
         "held_out": int(report.held_out),
         "repeated_reads": report.repeated_reads,

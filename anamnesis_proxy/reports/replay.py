@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ..config.settings import Settings
 from ..core.formats.message import Json
 from ..core.policy.caching import LONG_SECONDS
 from ..engine.report import Report
 from ..engine.rewriter import Rewriter
-from ..settings import Settings
 from . import losses
 from .costs import Costs, Side, beside, costs
 from .playlist import Playlist, Step
@@ -116,7 +116,7 @@ def play(playlists: list[Playlist], budget: int | None, advance: Callable[[], No
                 records.append(_record(playlist, step, report))
                 run.judge(step, body, report)
                 advance()
-            rewriter.chores.finish()
+            rewriter.jobs.finish()
     return run
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from .. import ollama
-from ..errors import UserError
+from ..common import ollama
+from ..common.errors import UserError
 
 Config = dict[str, Any]
 CALLBACK = "anamnesis_proxy.plugin.handler"

@@ -9,8 +9,8 @@ import httpx
 from rich.console import Console
 from rich.table import Table
 
+from ..common.errors import UserError
 from ..core.formats.message import Json
-from ..errors import UserError
 from .config import STAND_IN, save, stand_in_config
 from .gateway import SHIPPED_PRICES, running
 

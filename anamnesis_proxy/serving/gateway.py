@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 
 import httpx
 
-from ..errors import UserError
+from ..common.errors import UserError
 
 START_SECONDS, STOP_SECONDS = 180, 15
 # The copies that LiteLLM ships. Its prices are fetched unless told not to: they lack new models.

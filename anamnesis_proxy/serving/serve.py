@@ -8,11 +8,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..errors import UserError
-from ..files import kept_secret, write_atomically
-from ..log import Once
-from ..policies import Policies
-from ..settings import Settings
+from ..common.errors import UserError
+from ..common.files import kept_secret, write_atomically
+from ..common.log import Once
+from ..config.policies import Policies
+from ..config.settings import Settings
 from . import lines
 from .config import Config, discovered_config, read_config, resolved, save
 from .gateway import running

@@ -8,24 +8,35 @@ revision, so a reader can ask for all that changed since it last looked.
 import hashlib
 import secrets
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Annotated, Literal, NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Annotated, Literal, NamedTuple, TypedDict, Unpack
 
 import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from .database import Database, Row, StoreError, slots
+from .database import Database, Row, StoreError, insertion, where
 
 Kind = Literal["fact", "lesson"]
 Status = Literal["active", "deprecated", "cancelled", "superseded", "candidate", "rejected"]
-CURRENT = "status IN ('active', 'deprecated', 'cancelled')"
-PAST = ("superseded", "deprecated", "cancelled")
-UNAPPROVED = "status IN ('candidate', 'rejected')"
-ACTIVE_LESSONS = "kind = 'lesson' AND status = 'active'"
+CURRENT: tuple[Status, ...] = ("active", "deprecated", "cancelled")
+PAST: tuple[Status, ...] = ("superseded", "deprecated", "cancelled")
+UNAPPROVED: tuple[Status, ...] = ("candidate", "rejected")
+ACTIVE: tuple[Status, ...] = ("active",)
+MANUAL, FILE = "manual::", "project::"  # before the keys of remembered facts, and of indexed files
+WORKTREE = ".worktree."  # joins a project's id and a worktree's name
+ORDERS = {
+    "oldest": "id",
+    "newest": "id DESC",
+    "latest change": "revision DESC",
+    "most reinforced": "reinforced DESC, id DESC",
+}
 IDS_PER_QUERY = 500
-_COLUMNS = "kind, key, project, status, pinned, reinforced, updated_at, id, content"
+_PLAIN_COLUMNS = ("project", "kind", "key", "status", "reinforced", "updated_at", "author")
+_COLUMNS = (
+    "kind, key, project, status, pinned, reinforced, updated_at, id, author, by_file, content"
+)
 
 
 class Scope(NamedTuple):
@@ -41,6 +52,7 @@ class Content(Struct, frozen=True, omit_defaults=True, gc=False):
     problem: str = ""
     tags: tuple[str, ...] = ()
     evidence: str = ""
+    origin: str = ""  # of an indexed file: its branch and commit
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -53,6 +65,27 @@ class Entry(Struct, frozen=True, gc=False):
     reinforced: Annotated[int, Meta(ge=1, lt=1 << 30)] = 1
     updated_at: Annotated[float, Meta(ge=0, lt=1e10)] = field(default_factory=time.time)
     id: int = 0
+    author: str = ""  # the gateway's id of the user who wrote it
+    is_filed: bool = False  # a project's file has, or had, this value and status
+
+
+class Query(TypedDict, total=False):
+    """What entries must have. A collection admits any of its members."""
+
+    kind: Kind
+    projects: Collection[str]
+    keys: Collection[str]
+    statuses: Collection[Status]
+    ids: Collection[int]
+    pinned: bool
+    files: bool  # only indexed files, or none of them
+    after_revision: int
+
+
+class Head(NamedTuple):
+    id: int
+    key: str
+    reinforced: int
 
 
 class Mark(NamedTuple):
@@ -67,20 +100,53 @@ _decoder = msgspec.json.Decoder(Content)
 
 
 def _entry(row: Row) -> Entry:
-    kind, key, project, status, pinned, reinforced, updated_at, id_, encoded = row
+    kind, key, project, status, pinned, reinforced, updated_at, id_, author, filed, encoded = row
     try:
         content = _decoder.decode(encoded)
     except msgspec.DecodeError:
         raise StoreError(
             f"The entry {key!r} is damaged; `forget` it, or restore a backup"
         ) from None
-    return Entry(kind, key, content, project, status, bool(pinned), reinforced, updated_at, id_)
+    return Entry(
+        kind,
+        key,
+        content,
+        project,
+        status,
+        bool(pinned),
+        reinforced,
+        updated_at,
+        id_,
+        author,
+        bool(filed),
+    )
 
 
-def _trace(project: str, kind: Kind, key: str, content: bytes) -> bytes:
+def _trace(entry: Entry) -> bytes:
     """Enough to know a forgotten value again, and too little of it to recover it from."""
-    place = f"{project}\0{kind}\0{key}".encode()
+    place = f"{entry.project.partition(WORKTREE)[0]}\0{entry.kind}\0{entry.key}".encode()
+    content = msgspec.json.encode(entry.content)
     return hashlib.sha256(place).digest()[:12] + hashlib.sha256(place + content).digest()[:2]
+
+
+def _condition(whose: Scope | str, query: Query) -> tuple[str, list[object]]:
+    """`whose` is what a scope sees, or all of an owner's."""
+    scope = whose if isinstance(whose, Scope) else None
+    tests: dict[str, object] = {
+        "owner = ?": scope.owner if scope else whose,
+        "project IN ('', ?)": scope and scope.project,
+        "kind = ?": query.get("kind"),
+        "revision > ?": query.get("after_revision"),
+    }
+    listed = {"project IN": "projects", "key IN": "keys", "status IN": "statuses", "id IN": "ids"}
+    for test, name in listed.items():
+        values = query.get(name)
+        tests[test] = list(values) if isinstance(values, Collection) else None
+    if "pinned" in query:
+        tests[f"pinned = {int(query['pinned'])}"] = ()  # as a literal, for its partial index
+    if "files" in query:
+        tests[f"key {'' if query['files'] else 'NOT '}LIKE ?"] = f"{FILE}%"
+    return where(tests)
 
 
 class Entries:
@@ -95,18 +161,36 @@ class Entries:
     def owners(self) -> list[str]:
         return [owner for (owner,) in self.database.run("SELECT owner FROM owners ORDER BY owner")]
 
-    def select(self, owner: str, condition: str, *values: object) -> list[Entry]:
-        """`condition` is our own SQL; users' text goes in `values` alone."""
-        query = f"SELECT {_COLUMNS} FROM entries WHERE owner = ? AND {condition}"
-        return list(map(_entry, self.database.run(query, (owner, *values))))
+    def find(
+        self,
+        whose: Scope | str,
+        order: str = "oldest",
+        limit: int = 1 << 62,
+        **query: Unpack[Query],
+    ) -> list[Entry]:
+        """Among those that a scope sees, or among all of an owner's."""
+        condition, values = _condition(whose, query)
+        select = (
+            f"SELECT {_COLUMNS} FROM entries WHERE {condition} ORDER BY {ORDERS[order]} LIMIT ?"
+        )
+        return list(map(_entry, self.database.run(select, (*values, limit))))
 
-    def visible(self, scope: Scope, condition: str, *values: object) -> list[Entry]:
-        return list(map(_entry, self.columns(scope, _COLUMNS, condition, *values)))
+    def heads(self, whose: Scope | str, **query: Unpack[Query]) -> list[Head]:
+        """The same, oldest first, without reading their content."""
+        condition, values = _condition(whose, query)
+        select = f"SELECT {', '.join(Head._fields)} FROM entries WHERE {condition} ORDER BY id"
+        return list(map(Head._make, self.database.run(select, values)))
 
-    def columns(self, scope: Scope, columns: str, condition: str, *values: object) -> list[Row]:
-        in_scope = "owner = ? AND project IN ('', ?)"
-        query = f"SELECT {columns} FROM entries WHERE {in_scope} AND {condition}"
-        return self.database.run(query, (*scope, *values))
+    def projects(self, owner: str) -> list[str]:
+        query = "SELECT DISTINCT project FROM entries WHERE owner = ?"
+        return [project for (project,) in self.database.run(query, (owner,))]
+
+    def counts(self, scope: Scope) -> list[Row]:
+        """The kind, status, pin, whether they are files, and how many there are of each such."""
+        condition, values = _condition(scope, {})
+        groups = f"kind, status, pinned, substr(key, 1, {len(FILE)}) = ?, count(*)"
+        query = f"SELECT {groups} FROM entries WHERE {condition} GROUP BY 1, 2, 3, 4"
+        return self.database.run(query, (FILE, *values))
 
     def overridden(self, scope: Scope) -> set[int]:
         """The general entries whose keys the project has given a value of its own."""
@@ -118,47 +202,36 @@ class Entries:
         return {id_ for (id_,) in self.database.run(query, scope)} if scope.project else set()
 
     def pins(self, scope: Scope) -> list[Entry]:
-        pinned = self.visible(scope, "pinned = 1 AND status = 'active'")
+        pinned = self.find(scope, pinned=True, statuses=ACTIVE)
         hidden = self.overridden(scope) if any(not pin.project for pin in pinned) else ()
-        return sorted((pin for pin in pinned if pin.id not in hidden), key=lambda pin: pin.id)
+        return [pin for pin in pinned if pin.id not in hidden]
 
     def in_force(self, scope: Scope, entry: Entry) -> Entry | None:
         """The active value of the entry's key: the project's, or else the general one."""
-        condition = "kind = ? AND key = ? AND status = 'active' ORDER BY project DESC"
-        return next(iter(self.visible(scope, condition, entry.kind, entry.key)), None)
+        found = self.find(scope, kind=entry.kind, keys=[entry.key], statuses=ACTIVE)
+        return max(found, key=lambda each: each.project, default=None)
 
-    def fates(self, owner: str, entry: Entry) -> set[str]:
-        """The statuses that this very value has in the store, or else "forgotten" if it was."""
-        value = (entry.project, entry.kind, entry.key, msgspec.json.encode(entry.content))
-        rows = self.database.run(
-            "SELECT status FROM entries WHERE owner = ? AND pinned = ?"
-            " AND project = ? AND kind = ? AND key = ? AND content = ?",
-            (owner, int(entry.pinned), *value),
-        )
-        query = "SELECT 'forgotten' FROM forgotten WHERE owner = ? AND trace = ?"
-        return {fate for (fate,) in rows or self.database.run(query, (owner, _trace(*value)))}
-
-    def is_set_by_command(self, owner: str, entry: Entry) -> bool:
-        """Whether a command, and not a project's file, last changed the entry's key."""
-        condition = f"kind = ? AND key = ? AND project = ? AND by_file = 0 AND {CURRENT}"
-        place = (entry.kind, entry.key, entry.project)
-        return bool(self.columns(Scope(owner, entry.project), "1", condition, *place))
+    def forgotten(self, owner: str, entries: Iterable[Entry]) -> list[Entry]:
+        """Those of `entries` whose very value was forgotten, and has not been stored anew."""
+        rows = self.database.run("SELECT trace FROM forgotten WHERE owner = ?", (owner,))
+        traces = {bytes(trace) for (trace,) in rows}
+        return [entry for entry in entries if traces and _trace(entry) in traces]
 
     def by_id(self, owner: str, ids: Sequence[int]) -> Iterator[Entry]:
         for start in range(0, len(ids), IDS_PER_QUERY):
-            batch = ids[start : start + IDS_PER_QUERY]
-            yield from self.select(owner, f"id IN ({slots(batch)})", *batch)
+            yield from self.find(owner, ids=ids[start : start + IDS_PER_QUERY])
 
     @contextmanager
-    def writing(self, owner: str, by_file: bool = False) -> Iterator["Writer"]:
+    def writing(self, owner: str) -> Iterator["Writer"]:
         """One transaction. The owner's row is its lock, so revisions commit in order."""
+        insert = insertion("owners", ("owner", *Mark._fields))
         with self.database.transaction():
             (row,) = self.database.run(
-                "INSERT INTO owners VALUES (?, ?, 0, 0) ON CONFLICT (owner)"
+                f"{insert} ON CONFLICT (owner)"
                 " DO UPDATE SET revision = owners.revision RETURNING revision, erasures",
-                (owner, secrets.token_hex(8)),
+                (owner, secrets.token_hex(8), 0, 0),
             )
-            writer = Writer(self, owner, by_file, *row)
+            writer = Writer(self, owner, *row)
             yield writer
             self.database.run(
                 "UPDATE owners SET revision = ?, erasures = ? WHERE owner = ?",
@@ -167,18 +240,21 @@ class Entries:
 
 
 class Writer:
-    def __init__(
-        self, entries: Entries, owner: str, by_file: bool, revision: int, erasures: int
-    ) -> None:
-        self._entries, self._owner, self._by_file = entries, owner, int(by_file)
-        self._run = entries.database.run
+    def __init__(self, entries: Entries, owner: str, revision: int, erasures: int) -> None:
+        self._entries, self._owner = entries, owner
+        self._run, self._run_many = entries.database.run, entries.database.run_many
         self.revision, self.erasures = revision, erasures
 
     def rival(self, entry: Entry) -> Entry | None:
         """What holds the entry's place now. A candidate stands beside the approved entry."""
-        standing = UNAPPROVED if entry.status in ("candidate", "rejected") else CURRENT
-        condition = f"kind = ? AND key = ? AND project = ? AND {standing}"
-        found = self._entries.select(self._owner, condition, entry.kind, entry.key, entry.project)
+        standing = UNAPPROVED if entry.status in UNAPPROVED else CURRENT
+        found = self._entries.find(
+            self._owner,
+            kind=entry.kind,
+            keys=[entry.key],
+            projects=[entry.project],
+            statuses=standing,
+        )
         return found[0] if found else None
 
     def count(self, status: Status) -> int:
@@ -190,46 +266,56 @@ class Writer:
         old = self.rival(entry)
         revives = old is not None and old.status != "active" and entry.status == "active"
         if old and (old.content, old.pinned) == (entry.content, entry.pinned) and not revives:
-            return self.amend(old, entry.status, entry.reinforced)
+            return self.amend(old, entry.status, entry.reinforced, entry.is_filed)
         if old:
             self.amend(old, "superseded", old.reinforced)
         self.revision += 1
-        row = (
-            *(self._owner, self.revision, self.revision, entry.project, entry.kind, entry.key),
-            *(entry.status, int(entry.pinned), entry.reinforced, entry.updated_at),
-            *(msgspec.json.encode(entry.content), self._by_file),
-        )
-        self._run(f"INSERT INTO entries VALUES ({slots(row)})", row)
+        row = {name: getattr(entry, name) for name in _PLAIN_COLUMNS}
+        row |= {"owner": self._owner, "id": self.revision, "revision": self.revision}
+        row |= {"pinned": int(entry.pinned), "by_file": int(entry.is_filed)}
+        row["content"] = msgspec.json.encode(entry.content)
+        self._run(insertion("entries", row), list(row.values()))
+        if entry.status in CURRENT:
+            deletion = "DELETE FROM forgotten WHERE owner = ? AND trace = ?"
+            self._run(deletion, (self._owner, _trace(entry)))
         return replace(entry, id=self.revision)
 
-    def amend(self, entry: Entry, status: Status, reinforced: int) -> Entry:
-        if (status, reinforced) != (entry.status, entry.reinforced):
-            self.revision += 1
-            self._run(
-                "UPDATE entries SET status = ?, reinforced = ?, revision = ?, by_file = ?"
-                " WHERE owner = ? AND id = ?",
-                (status, reinforced, self.revision, self._by_file, self._owner, entry.id),
-            )
-        return replace(entry, status=status, reinforced=reinforced)
-
-    def note_forgotten(self, kind: Kind, project: str, keys: Iterable[str]) -> None:
-        """Another branch or checkout may still have their files."""
-        query = (
-            "SELECT content FROM entries WHERE owner = ? AND project = ? AND kind = ? AND key = ?"
+    def amend(self, entry: Entry, status: Status, reinforced: int, is_filed: bool = False) -> Entry:
+        is_same = (status, reinforced) == (entry.status, entry.reinforced)
+        if is_same and (entry.is_filed or not is_filed):
+            return entry
+        self.revision += 1
+        self._run(
+            "UPDATE entries SET status = ?, reinforced = ?, revision = ?, by_file = ?"
+            " WHERE owner = ? AND id = ?",
+            (status, reinforced, self.revision, int(is_filed), self._owner, entry.id),
         )
-        traces = [
-            (self._owner, _trace(project, kind, key, content))
-            for key in keys
-            for (content,) in self._run(query, (self._owner, project, kind, key))
-        ]
-        insert = "INSERT INTO forgotten VALUES (?, ?) ON CONFLICT DO NOTHING"
-        self._entries.database.run_many(insert, traces)
+        return replace(entry, status=status, reinforced=reinforced, is_filed=is_filed)
+
+    def claim(self, failure: bytes) -> bool:
+        """Whether this captured failure is new. A client sends it again with each request."""
+        insert = insertion("captures", ("owner", "id", "sent_at"))
+        values = (self._owner, failure, time.time())
+        return bool(self._run(f"{insert} ON CONFLICT DO NOTHING RETURNING 1", values))
 
     def erase(self, kind: Kind, places: Iterable[tuple[str, str]]) -> None:
         """Delete every version under each (project, key)."""
-        if rows := [(self._owner, kind, *place) for place in places]:
-            self._entries.database.run_many(
-                "DELETE FROM entries WHERE owner = ? AND kind = ? AND project = ? AND key = ?", rows
-            )
-            self.revision += 1
-            self.erasures += 1
+        rows = [(self._owner, kind, *place) for place in places]
+        self._delete("kind = ? AND project = ? AND key = ?", rows)
+
+    def erase_written_by(self, user: str) -> int:
+        return self._delete("author = ?", [(self._owner, user)])
+
+    def _delete(self, condition: str, places: list[Row]) -> int:
+        """A short hash of each value stays, since a file or an export may still have it."""
+        delete = f"DELETE FROM entries WHERE owner = ? AND {condition} RETURNING {_COLUMNS}"
+        rows = [row for place in places for row in self._run(delete, place)]
+        traces = []
+        for row in (row for row in rows if not row[1].startswith(FILE)):
+            with suppress(StoreError):  # a damaged entry can be erased too
+                traces.append((self._owner, _trace(_entry(row))))
+        insert = insertion("forgotten", ("owner", "trace"))
+        self._run_many(f"{insert} ON CONFLICT DO NOTHING", traces)
+        self.revision += bool(rows)
+        self.erasures += bool(rows)
+        return len(rows)

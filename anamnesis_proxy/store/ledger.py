@@ -6,14 +6,16 @@ which no request ended, so that a request that shares only that much finds the v
 stored once, for all the rows that use it.
 """
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 
 import msgspec
 import xxhash
 from msgspec.structs import replace
 
-from ..caller import Caller
+from ..config.caller import Caller
 from ..core.view.view import Cut, Note, Template, View
 from .database import Database, Row, slots
 
@@ -38,13 +40,25 @@ _RENEWED = (
 )
 
 
+class Lane(IntEnum):
+    """Each has views of its own, so that one caller's mode changes nothing for another."""
+
+    LIVE = 0
+    SHADOW = 1  # views that are only reported
+    WHOLE = 2  # those that were sent with the mode off or shadow
+
+
+def anonymous(owner: str) -> bytes:
+    return hashlib.sha256(owner.encode(errors="replace")).digest()[:16]
+
+
 @dataclass(slots=True, eq=False)
 class LedgerRow:
     view: View
     length: int
     sent_at: float
     frame: bytes
-    shadow: bool
+    lane: Lane
     conversation: str  # the id of its first request
     tail: int = 0  # of a waypoint: how many more messages its request had
     rent: float = 0.0
@@ -64,21 +78,27 @@ class Ledger:
         self._database = database
 
     def latest(
-        self, owner: str, shadow: bool, hashes: list[bytes], known: LedgerRow | None
+        self,
+        owner: str,
+        lane: Lane,
+        hashes: list[bytes],
+        known: LedgerRow | None,
+        shortest: int = 1,
     ) -> LedgerRow | None:
         """What was sent for the longest prefix, which may be the one that this process knows."""
-        first = known.length - 1 if known else 0
+        first = max(known.length if known else 0, shortest) - 1
         for end in range(len(hashes), first, -HASHES_PER_QUERY):
             prefixes = hashes[max(first, end - HASHES_PER_QUERY) : end]
             rows = self._database.run(
                 f"SELECT {_FIELDS}, cut_id, body FROM prefixes"
                 f" WHERE owner = ? AND shadow = ? AND prefix IN ({slots(prefixes)})"
                 " ORDER BY length DESC, generation DESC LIMIT 2",
-                (owner, int(shadow), *prefixes),
+                (owner, int(lane), *prefixes),
             )
             if rows:
                 return self._newer(owner, _in_force(rows), known)
-        return known
+        # A row that was stored, and is there no more, has been purged.
+        return None if known and (known.is_stored or known.length < shortest) else known
 
     def commit(
         self,
@@ -115,16 +135,14 @@ class Ledger:
         self._database.run(
             "UPDATE prefixes SET sent_at = ?"
             " WHERE owner = ? AND prefix = ? AND shadow = ? AND generation = ?",
-            (now, owner, hashes[row.length - 1], int(row.shadow), _generation(row)),
+            (now, owner, hashes[row.length - 1], int(row.lane), _generation(row)),
         )
         self._database.run(
             "UPDATE cuts SET sent_at = ? WHERE owner = ? AND id = ?", (now, owner, row.cut_id)
         )
         row.sent_at = now
 
-    def balance(
-        self, owner: str, shadow: bool, lineage: bytes, opening: tuple[bytes, str]
-    ) -> float:
+    def balance(self, owner: str, lane: Lane, lineage: bytes, opening: tuple[bytes, str]) -> float:
         """The sum of the margins of a conversation's requests, on all its branches.
 
         Its first request had no reply yet, so `opening` gives its hash and conversation.
@@ -133,13 +151,15 @@ class Ledger:
             "SELECT sum(margin) FROM prefixes WHERE owner = ? AND shadow = ?"
             " AND (lineage = ? OR (lineage = ? AND conversation = ?))"
         )
-        return self._database.run(query, (owner, int(shadow), lineage, *opening))[0][0] or 0.0
+        return self._database.run(query, (owner, int(lane), lineage, *opening))[0][0] or 0.0
 
-    def altered_by_old_release(self, owner: str, frame: bytes, length: int) -> bool:
-        """Whether a store of format 3 or less has an altered request like this one.
+    def may_have_lost(self, owner: str, frame: bytes, length: int) -> bool:
+        """Whether a request like this may have had a view that cannot be sent again.
 
-        Its views cannot be sent again, but a reply to one has thinking that is bound to it.
+        A purge takes views away, and those of a store of format 3 or less only say that they were.
         """
+        if self._database.run("SELECT 1 FROM purges WHERE owner_hash = ?", (anonymous(owner),)):
+            return True
         query = "SELECT cut_id, body FROM views WHERE owner = ? AND length = ? AND frame = ?"
         rows = self._database.run(f"{query} AND shadow = 0", (owner, length, frame))
         return any(cut_id or any(msgspec.msgpack.decode(body).values()) for cut_id, body in rows)
@@ -208,7 +228,7 @@ def _values(
     row: LedgerRow, cut_id: bytes, body: bytes, caller: Caller, hashes: list[bytes]
 ) -> tuple[object, ...]:
     return (
-        *(row.length, row.sent_at, row.frame, int(row.shadow), row.conversation, row.tail),
+        *(row.length, row.sent_at, row.frame, int(row.lane), row.conversation, row.tail),
         *(row.rent, row.bias, _generation(row), int(row.contested), cut_id, body),
         *(caller.owner, caller.user, caller.key, hashes[row.length - 1]),
     )

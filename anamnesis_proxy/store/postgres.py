@@ -2,57 +2,94 @@
 
 import threading
 import time
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from queue import Empty, LifoQueue
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import psycopg
-from psycopg import waiting
+from psycopg import pq, waiting
 from psycopg.abc import RV, PQGen
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from .database import Row, StoreError
-from .schema import MIGRATIONS, pending
+from .schema import MIGRATIONS, OLDEST_READER, pending
 
 SCHEMA = "anamnesis"
 MOST_CONNECTIONS = 8
 CONNECT_SECONDS = 2  # the least that libpq allows
+POLL_SECONDS = 0.05
 MIGRATION_LOCK = 0x616E616D
-# LiteLLM's own URL may hold these. They are Prisma's, and libpq refuses them.
-PRISMA_OPTIONS = ("schema", "connection_limit", "pool_timeout", "pgbouncer", "socket_timeout")
+
+
+@dataclass
+class _Health:
+    """What a pool's threads tell those who wait for a connection."""
+
+    answered_at: float = 0.0
+    failed_at: float = 0.0
+    failure: Exception | None = None
 
 
 class _Connection(psycopg.Connection[Row]):
     """Gives up by our own clock: a server that hangs does not honour `statement_timeout`."""
 
-    patience = 30.0
+    timeout = 600.0  # a migration may take long
 
-    def wait(self, gen: PQGen[RV], interval: float = 0.05, **_: object) -> RV:  # type: ignore[override]
-        return waiting.wait(self._limited(gen), self.pgconn.socket, interval=0.05)
+    @classmethod
+    def connect(cls, conninfo: str = "", **options: Any) -> Self:
+        health, name, timeout = (options.pop(key) for key in ("health", "name", "deadline"))
+        try:
+            connection = super().connect(conninfo, **options)
+            connection.execute(f"SET search_path = {SCHEMA}")
+            _migrate(connection, name)
+        except (psycopg.Error, StoreError) as error:
+            health.failure, health.failed_at = error, time.monotonic()
+            raise psycopg.OperationalError(f"{name} cannot be used") from None  # the pool logs it
+        connection.timeout, health.answered_at = timeout, time.monotonic()
+        return connection
+
+    def wait(self, gen: PQGen[RV], interval: float = 0.0, **_: object) -> RV:  # type: ignore[override]
+        return waiting.wait(self._limited(gen), self.pgconn.socket, interval=POLL_SECONDS)
 
     def _limited(self, gen: PQGen[RV]) -> PQGen[RV]:
-        deadline = time.monotonic() + self.patience
+        """Only the server's silence counts, and not the time that this thread waits to run."""
+        silence = 0.0
         try:
             wanted = next(gen)
-            while time.monotonic() < deadline:
-                wanted = gen.send((yield wanted))
+            while silence < self.timeout:
+                ready = yield wanted
+                silence += 0 if ready else POLL_SECONDS
+                wanted = gen.send(ready)
         except StopIteration as done:
             return done.value  # type: ignore[no-any-return]
-        raise psycopg.OperationalError(f"no answer within {self.patience} s")
+        self.close()
+        raise psycopg.OperationalError(f"no answer within {self.timeout} s")
 
 
 class Postgres:
     staleness = 1.0
 
-    def __init__(self, url: str, patience: float) -> None:
+    def __init__(self, url: str, timeout: float) -> None:
         parts = urlsplit(url)
-        options = [pair for pair in parse_qsl(parts.query) if pair[0] not in PRISMA_OPTIONS]
-        self._url = url.partition("?")[0] + (f"?{urlencode(options)}" if options else "")
         self.name = f"Postgres at {parts.netloc.rpartition('@')[2]}{parts.path}"
-        self._patience = patience
-        self._idle: LifoQueue[_Connection | psycopg.Error | StoreError] = LifoQueue()
-        self._slots = threading.Semaphore(MOST_CONNECTIONS)
-        self._held = threading.local()
+        self._password, self._timeout = parts.password, timeout
+        self._health, self._held = _Health(), threading.local()
+        ours = {"health": self._health, "name": self.name, "deadline": timeout}
+        self._pool = ConnectionPool(
+            _for_libpq(url),
+            connection_class=_Connection,
+            kwargs={"autocommit": True, "connect_timeout": CONNECT_SECONDS} | ours,
+            min_size=0,
+            max_size=MOST_CONNECTIONS,
+            reconnect_timeout=0,  # the next caller tries again
+            num_workers=1,
+            open=False,
+        )
+        self._close = weakref.finalize(self, partial(self._pool.close, CONNECT_SECONDS))
 
     def run(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
         with self._connection() as connection:
@@ -71,6 +108,12 @@ class Postgres:
     def scrub(self) -> None:
         self.run("VACUUM entries")
 
+    def close(self) -> None:
+        self._close()
+
+    def compact(self) -> None:
+        """Postgres does this by itself."""
+
     @contextmanager
     def _connection(self) -> Iterator[_Connection]:
         """Within a transaction, the same one."""
@@ -80,81 +123,66 @@ class Postgres:
         connection = self._held.connection = self._take()
         try:
             yield connection
+            self._health.answered_at = time.monotonic()
         except psycopg.Error as error:
-            self._discard(connection)
-            self._discard_idle()  # after a restart, they are all dead
+            if connection.closed:
+                self._pool.drain()  # after a restart, they are all dead
             raise self._described(error) from None
         finally:
             self._held.connection = None
-            if not connection.closed:
-                self._idle.put(connection)
+            self._pool.putconn(connection)
 
     def _take(self) -> _Connection:
-        if self._idle.empty() and self._slots.acquire(blocking=False):
-            # Apart, since a connection that takes too long for this caller will serve the next.
-            threading.Thread(target=self._connect, daemon=True).start()
+        """It waits for as long as the server answers others."""
+        health, asked_at = self._health, time.monotonic()
         try:
-            taken = self._idle.get(timeout=self._patience)
-        except Empty:
-            raise StoreError(f"{self.name}: no answer within {self._patience} s") from None
-        if isinstance(taken, Exception):
-            raise self._described(taken)
-        return taken
-
-    def _connect(self) -> None:
-        try:
-            connection = _Connection.connect(
-                self._url, autocommit=True, connect_timeout=CONNECT_SECONDS
-            )
-            connection.execute(f"SET search_path = {SCHEMA}")
-            self._migrate(connection)
-            connection.patience = self._patience
-            self._idle.put(connection)
-        except (psycopg.Error, StoreError) as error:
-            self._slots.release()
-            self._discard_idle()
-            self._idle.put(error)
-
-    def _migrate(self, connection: _Connection) -> None:
-        def statements() -> list[str]:
-            exists = connection.execute(
-                "SELECT 1 WHERE to_regclass('version') IS NOT NULL"
-            ).fetchone()
-            row = exists and connection.execute("SELECT number FROM version").fetchone()
-            return pending(row[0] if row else 0, self.name)
-
-        if not statements():
-            return
-        # Held by the session, so that the next look is a new transaction and sees others' tables.
-        connection.execute("SELECT pg_advisory_lock(%s)", (MIGRATION_LOCK,))
-        with connection.transaction():
-            if not connection.execute(
-                "SELECT 1 FROM pg_namespace WHERE nspname = %s", (SCHEMA,)
-            ).fetchone():
-                connection.execute(f"CREATE SCHEMA {SCHEMA}")
-            connection.execute("CREATE TABLE IF NOT EXISTS version AS SELECT 0 AS number")
-            for statement in statements():
-                connection.execute(statement)
-            connection.execute("UPDATE version SET number = %s", (len(MIGRATIONS),))
-        connection.execute("SELECT pg_advisory_unlock(%s)", (MIGRATION_LOCK,))
-
-    def _discard(self, connection: _Connection) -> None:
-        connection.close()
-        self._slots.release()
-
-    def _discard_idle(self) -> None:
-        with suppress(Empty):
-            while True:
-                if isinstance(taken := self._idle.get_nowait(), _Connection):
-                    self._discard(taken)
+            self._pool.open()
+        except psycopg.Error as error:
+            raise self._described(error) from None
+        while time.monotonic() < max(asked_at, health.answered_at) + self._timeout:
+            with suppress(PoolTimeout):
+                return self._pool.getconn(POLL_SECONDS)
+            if health.failure and health.failed_at > max(asked_at, health.answered_at):
+                raise self._described(health.failure)
+        raise StoreError(f"{self.name}: no answer within {self._timeout} s")
 
     def _described(self, error: Exception) -> StoreError:
         if isinstance(error, StoreError):
-            return error
+            return StoreError(str(error))
         # A server's detail may quote a row, and a parser's message may quote the password.
-        said = str(error).partition("\n")[0]
-        password = urlsplit(self._url).password
+        said, password = str(error).partition("\n")[0], self._password
         return StoreError(f"{self.name}: {said.replace(password, '…') if password else said}")
+
+
+def _migrate(connection: _Connection, name: str) -> None:
+    def number(query: str) -> int:
+        return int((connection.execute(query).fetchone() or [0])[0])
+
+    def statements() -> list[str]:
+        exists = number("SELECT 1 WHERE to_regclass('version') IS NOT NULL")
+        version = exists and number("SELECT number FROM version")
+        return pending(version, lambda: number(OLDEST_READER), name)
+
+    if not statements():
+        return
+    # Held by the session, so that the next look is a new transaction and sees others' tables.
+    connection.execute("SELECT pg_advisory_lock(%s)", (MIGRATION_LOCK,))
+    with connection.transaction():
+        if not number(f"SELECT 1 FROM pg_namespace WHERE nspname = '{SCHEMA}'"):
+            connection.execute(f"CREATE SCHEMA {SCHEMA}")
+        connection.execute("CREATE TABLE IF NOT EXISTS version AS SELECT 0 AS number")
+        for statement in statements():
+            connection.execute(statement)
+        connection.execute("UPDATE version SET number = greatest(number, %s)", (len(MIGRATIONS),))
+    connection.execute("SELECT pg_advisory_unlock(%s)", (MIGRATION_LOCK,))
+
+
+def _for_libpq(url: str) -> str:
+    """LiteLLM's own URL has parameters for Prisma, which libpq refuses."""
+    known = {option.keyword.decode() for option in pq.Conninfo.get_defaults()}
+    address, _, query = url.partition("?")
+    options = [(name, value) for name, value in parse_qsl(query) if name in known]
+    return f"{address}?{urlencode(options, quote_via=quote)}" if options else address
 
 
 def _translated(sql: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from . import literals, media
 from .message import (
     Argument,
+    Citable,
     Finding,
     Json,
     MalformedError,
@@ -72,6 +73,20 @@ def read_marks(holder: Json) -> list[Mark]:
     return [Mark(key, holder[key]) for key in MARK_KEYS if holder.get(key)]
 
 
+def is_citable(block: Json) -> bool:
+    options = block.get("citations")
+    return isinstance(options, dict) and bool(options.get("enabled"))
+
+
+def stand_in(kind: str, text: str) -> Json:
+    """Takes the place of a citable block, so that those after it keep their numbers."""
+    shapes = {
+        "document": {"source": {"type": "text", "media_type": "text/plain", "data": text}},
+        "search_result": {"source": "-", "title": "-", "content": [{"type": "text", "text": text}]},
+    }
+    return {"type": kind, "citations": {"enabled": True}} | shapes[kind]
+
+
 def unmarked(holder: Json) -> Json:
     return {key: value for key, value in holder.items() if key not in MARK_KEYS}
 
@@ -96,6 +111,8 @@ def _read_block(block: Json, path: Path, answers: str) -> Iterator[Finding]:
     kind = required_text(block.get("type", ""), "a block's type")
     if kind in SOURCE_TYPES:
         yield "source"
+        if is_citable(block) and kind in ("document", "search_result"):
+            yield Citable(kind)
     if kind in TEXT_TYPES:
         if isinstance(block.get("citations"), list) and block["citations"]:
             yield "cites"

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from .blocks import TEXT_TYPES, canonical, read_marks, unmarked
+from .blocks import TEXT_TYPES, canonical, is_citable, read_marks, stand_in, unmarked
 from .message import Json, MalformedError, Mark, Media, Message, Opaque, Path, Role, Text
 
 ROLES: dict[str, Role] = {
@@ -51,7 +51,8 @@ class Format(ABC):
 
     def replace(self, raw: Json, part: Text | Media, text: str) -> Json:
         def as_text(block: Json) -> Json:
-            return self.text_block(text) | dict(read_marks(block))
+            shown = stand_in(block["type"], text) if is_citable(block) else self.text_block(text)
+            return shown | dict(read_marks(block))
 
         return edited(raw, part.path, as_text if isinstance(part, Media) else lambda _: text)
 

@@ -99,8 +99,14 @@ class Mark(NamedTuple):
     value: Any
 
 
+class Citable(NamedTuple):
+    """A document or a search result. Citations name it by its place among those of its kind."""
+
+    kind: str
+
+
 Part = Text | Media | ToolCall | Argument | Result | Opaque
-Finding = Part | Reasoning | Mark | Trait
+Finding = Part | Reasoning | Mark | Citable | Trait
 
 
 class Message(Struct, frozen=True):
@@ -111,11 +117,12 @@ class Message(Struct, frozen=True):
     traits: set[Trait]
     opens: dict[str, int]  # the id of each call that it makes, and the call's part
     closes: list[str]
+    citable: list[Citable]
     outlet: Path  # the content that text may be added to, if any
 
     @classmethod
     def of(cls, role: Role, findings: Iterable[Finding], outlet: Path = ()) -> "Message":
-        message = cls(role, [], [], [], set(), {}, [], outlet)
+        message = cls(role, [], [], [], set(), {}, [], [], outlet)
         for found in findings:
             if isinstance(found, str):
                 message.traits.add(found)
@@ -123,6 +130,8 @@ class Message(Struct, frozen=True):
                 message.reasoning.append(found)
             elif isinstance(found, Mark):
                 message.marks.append(found)
+            elif isinstance(found, Citable):
+                message.citable.append(found)
             else:
                 message._add(found)
         return message

@@ -37,6 +37,7 @@ class History:
         self.format = wire
         self.reader = reader
         self.count = count_tokens
+        self.pace: Callable[[], None] | None = None  # lets other work run, during long work
         self.messages: list[Message] = []
         self.segments: list[list[Segment]] = []
         self.hashes: list[bytes] = []  # of each prefix
@@ -49,6 +50,7 @@ class History:
         self.marked: list[int] = []  # messages that have, or once had, a cache mark
         self.hooked: list[int] = []  # messages into which our editor hooks put memory
         self.added_files: list[int] = []  # messages in which the client gives files as they are now
+        self.citable: list[int] = []  # messages with documents that a reply may cite by number
         self._example_ends: list[int] = []
         self._left_open: list[int] = []  # messages with calls whose results may come late
         self._copies: list[Json] = []  # the caller may change its own objects later
@@ -171,6 +173,8 @@ class History:
             self._truncate(shared)
         for raw in raws[shared:]:
             self._append(raw)
+            if self.pace:
+                self.pace()
 
     def actions(self, index: int) -> dict[int, Action]:
         """What each of a message's calls does, by its part."""
@@ -284,6 +288,8 @@ class History:
             self.requests.append(index)
         if message.marks:
             self.marked.append(index)
+        if message.citable:
+            self.citable.append(index)
         if (message.opens or message.closes) and message.left_open:
             self._left_open.append(index)
         for segment in self.segments[index][:1]:
@@ -302,7 +308,7 @@ class History:
             for call_id in message.opens:
                 self._callers[call_id].pop()
         noted = (self.marked, self.hooked, self.added_files, self._example_ends, self._left_open)
-        for indices in (self.requests, self.compactions, *noted):
+        for indices in (self.requests, self.compactions, self.citable, *noted):
             del indices[bisect_left(indices, length) :]
         for sizes in (self.tokens, self.thinking, self.traffic):
             del sizes[length:]

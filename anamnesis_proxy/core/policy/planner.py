@@ -13,11 +13,10 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from ..history.history import History
-from ..tiers.account import UNLIMITED
 from ..tiers.archive import Archive
 from ..tiers.cut import cut, cut_to_recent_turns, cut_traffic
 from ..tiers.kept import KeptMessages
-from ..tiers.limits import CutLimits
+from ..tiers.limits import UNLIMITED, CutLimits
 from ..view.layout import sent_indices, shared_tokens, tokens_of
 from ..view.view import Choice, View
 from .recalling import Addition, Offer, Recalling
@@ -60,13 +59,13 @@ class Decision(NamedTuple):
 
 @dataclass
 class Planner:
-    """For one request. With no `offer` the conversation is draining: nothing is recalled."""
+    """For one request."""
 
     archive: Archive
     previous: Previous
     limits: CutLimits
     meter: Meter
-    offer: Offer | None
+    offer: Offer
     _measured: tuple[View, Size] | None = None
 
     @property
@@ -102,7 +101,7 @@ class Planner:
             is_untouched = not (previous.view.alters or self.limits.pins)
             is_futile = is_untouched and tokens_of(anew.view, history) >= size.tokens
             return unchanged if is_futile else anew
-        if self.offer is None or (previous.is_request and previous.length == len(history)):
+        if previous.is_request and previous.length == len(history):
             return unchanged  # a retry is sent as before
         if self._expects_cut(size):
             self.archive.keep_up()
@@ -126,9 +125,7 @@ class Planner:
             return ""
         # Talk that was given up for a small budget, or for a fallback's window, comes back.
         is_roomier = last.beside_talk is None and room.limit > ROOMIER * last.limit
-        if self.offer and (
-            is_roomier or (last.budget and (room.budget or UNLIMITED) > last.budget)
-        ):
+        if is_roomier or (last.budget and (room.budget or UNLIMITED) > last.budget):
             return "settings"
         if not previous.is_request:  # the cut was made for another ending
             needed = KeptMessages.required(
@@ -145,7 +142,7 @@ class Planner:
         """A cut if one pays now, or else the same view with this call's rent added."""
         history, view, meter = self.history, unchanged.view, self.meter
         room, tuning, (rent, bias) = self.limits.room, self.archive.tuning, self.previous.tally
-        if room.budget is not None and not view.cut:
+        if room.budget == UNLIMITED or (room.budget is not None and not view.cut):
             return unchanged
         policy = RentOrBuy(meter, tuning, size, self.untouched, history.asks)
         bare = forecast(history, view, size, meter, tuning)
@@ -173,7 +170,7 @@ class Planner:
         """With what the newest turn calls for, even if that takes a cut."""
         view, free = unchanged.view, self.limits.room.limit - size.tokens
         recalling = self._recalling()
-        if not (addition := recalling and recalling.beside(view, self.previous.length, free)):
+        if not (addition := recalling.beside(view, self.previous.length, free)):
             return unchanged
         if addition.tokens <= free:
             return unchanged.with_note(addition)
@@ -185,8 +182,8 @@ class Planner:
             return self._cut("question")
         return self._cut("reread") if addition.has_reread else unchanged
 
-    def _recalling(self) -> Recalling | None:
-        return self.offer and Recalling(self.archive, self.limits.room, self.offer, self._affords)
+    def _recalling(self) -> Recalling:
+        return Recalling(self.archive, self.limits.room, self.offer, self._affords)
 
     def _affords(self, view: View, recalled: int) -> bool:
         if self.limits.room.budget is not None:
@@ -211,7 +208,7 @@ class Planner:
             return Decision(cut_to_recent_turns(history, limits, archive.tuning), cause)
         last = self.previous.view if self.meter.is_warm and not self.previous.withdrawn else NO_VIEW
         recalling = self._recalling()
-        spare = recalling.before_cut(limits.pins) if recalling else 0
+        spare = recalling.before_cut(limits.pins)
         if affordable is None or limits.room.budget is not None:
             view = cut(archive, limits, last, spare)
         elif chosen := cut_traffic(archive, limits, last, spare, affordable):
@@ -219,7 +216,7 @@ class Planner:
         else:
             return Decision(self.previous.view)
         decision, free = Decision(view, cause), limits.room.limit - tokens_of(view, history)
-        addition = recalling and recalling.after_cut(view, free)
+        addition = recalling.after_cut(view, free)
         return decision.with_note(addition) if addition else decision
 
     def _continued(self, view: View, is_certain: bool = True) -> Decision:

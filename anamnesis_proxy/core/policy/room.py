@@ -1,7 +1,6 @@
 """How many tokens the history may take, by the budget and by the model's window."""
 
-from ..tiers.account import UNLIMITED
-from ..tiers.limits import Room
+from ..tiers.limits import UNLIMITED, Room
 from ..tuning import Tuning
 from .profile import Profile
 

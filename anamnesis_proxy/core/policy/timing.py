@@ -12,9 +12,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..history.history import History
-from ..tiers.account import UNLIMITED
 from ..tiers.kept import tool_turns_start
-from ..tiers.limits import Room
+from ..tiers.limits import UNLIMITED, Room
 from ..tuning import Tuning
 from ..view.view import View
 from .profile import Profile

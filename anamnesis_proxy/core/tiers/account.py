@@ -19,11 +19,10 @@ import numpy as np
 from ..attention.arrays import Flags, run_starts
 from ..clients.client import Purpose
 from .archive import Archive
+from .limits import UNLIMITED
 from .selection import Selection
 from .shown import Shown
 from .sources import ACCOUNT, STANDING, TALK, TRAFFIC, Call, Kind, Source
-
-UNLIMITED = 1 << 40
 
 
 class Allowance(NamedTuple):

@@ -24,7 +24,7 @@ from .salience import salience
 from .sorting import sources_of
 from .sources import ACCOUNT, STANDING, Kind, Source
 
-BACKLOG_TOKENS = 6_000
+BACKLOG_TOKENS, BATCH_SPANS = 6_000, 500
 TITLE_CHARS = 200
 RECORD_DENSITY = 0.3  # tokens for each character of a command and its gist
 _SPEAKER = re.compile(r"^(\w{2,30})[:：] ?\S", re.MULTILINE)  # in group chats
@@ -134,10 +134,13 @@ class Archive:
                     self.sources.append(source)
                     key = (source.message, source.stretch.part)
                     self._by_part.setdefault(key, []).append(source)
-        if rows:
-            self._rows.extend(len(rows), rows)
-            self._lines += [None] * len(rows)
-            self.scorer.add(signals, self.embedder)
+            if len(rows) >= BATCH_SPANS or (rows and index == len(history) - 1):
+                self._rows.extend(len(rows), rows)
+                self._lines += [None] * len(rows)
+                self.scorer.add(signals, self.embedder)
+                rows, signals = [], []
+            if history.pace:
+                history.pace()
 
     def truncate(self, length: int) -> None:
         """Forget the messages from `length` on, and the reply whose kind depends on them."""

@@ -4,12 +4,12 @@ from ..history.history import MESSAGE_TOKENS, History
 from ..tuning import Tuning
 from ..view.view import Choice, Clip, Cut, Template, View
 from . import notes
-from .account import UNLIMITED, Allowance, short_messages
+from .account import Allowance, short_messages
 from .archive import Archive
 from .clips import clips_for
 from .digest import Digest, DigestWriter, Sizes, bare_digest
 from .kept import RECENT_MESSAGES, KeptMessages, tool_turns_start
-from .limits import CutLimits
+from .limits import UNLIMITED, CutLimits
 from .reach import reach
 from .selection import HEADING_TOKENS
 
@@ -179,7 +179,7 @@ def _view(kept: KeptMessages, clips: list[Clip], digest: Digest, limits: CutLimi
         digest.chapters,
         digest.workbench,
         kept.before_start,
-        tokens=opening + sum(history.tokens[index] for index in whole),
+        tokens=opening + kept.stand_in_tokens() + sum(history.tokens[index] for index in whole),
         pins=tuple(pin.id for pin in limits.pins),
         budget=limits.room.budget,
         limit=limits.room.limit,
@@ -190,6 +190,7 @@ def _view(kept: KeptMessages, clips: list[Clip], digest: Digest, limits: CutLimi
         choices=(*_kept_choices(kept, clips), *digest.choices),
         yielded=digest.yielded,
         drops_sources=drops_sources,
+        stand_ins=tuple(kept.stand_ins),
     )
     return View(plan, (), tuple(clips), kept.thinking_from, len(history) * drops_sources)
 

@@ -14,6 +14,7 @@ from ..history.history import History
 
 SHORT_REMINDER = 2_000  # characters; it may be all that the model has to answer
 SHORT_MESSAGE = 200  # tokens
+STAND_IN_TOKENS = 40
 RECENT_MESSAGES = 5  # the newest, and the two exchanges before it
 
 
@@ -68,7 +69,20 @@ class KeptMessages:
         history, tokens = self.history, self.history.tokens
         sent = [*range(history.billed_from, self.floor), *self.in_place]
         thinking = sum(history.thinking[index] for index in sent if index >= self.thinking_from)
-        return thinking + sum(tokens[i] for i in sent) + sum(map(self.lifted_tokens, self.opening))
+        whole = sum(tokens[i] for i in sent) + sum(map(self.lifted_tokens, self.opening))
+        return thinking + whole + self.stand_in_tokens()
+
+    @property
+    def stand_ins(self) -> list[int]:
+        """The messages that are left out with their citable documents."""
+        history = self.history
+        if not history.citable:
+            return []
+        whole = {*self.before_start, *(i for i in self.opening if not history.messages[i].closes)}
+        return [i for i in history.citable if self.floor <= i < self.start and i not in whole]
+
+    def stand_in_tokens(self) -> int:
+        return STAND_IN_TOKENS * sum(len(self.history.messages[i].citable) for i in self.stand_ins)
 
     def lifted_tokens(self, index: int) -> int:
         results = filter(call_answered, self.history.messages[index].parts)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from ..view.view import MemoryItem
 
+UNLIMITED = 1 << 40
+
 
 @dataclass(frozen=True, slots=True)
 class Room:

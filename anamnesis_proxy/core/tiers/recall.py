@@ -7,10 +7,10 @@ import numpy as np
 from ..attention.arrays import Flags
 from ..view.view import View
 from . import rereads
-from .account import UNLIMITED, short_messages
+from .account import short_messages
 from .archive import Archive
 from .kept import RECENT_MESSAGES
-from .limits import Room
+from .limits import UNLIMITED, Room
 from .reach import edits_from_memory
 from .selection import Selection
 from .shown import Shown

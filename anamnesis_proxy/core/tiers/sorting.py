@@ -90,7 +90,9 @@ def _ends_work(history: History, index: int) -> bool:
             return False
         index += 1
     return all(
-        s.voice not in (Voice.OUTPUT, Voice.NUDGE) for after in history.segments[index : index + 1] for s in after
+        s.voice not in (Voice.OUTPUT, Voice.NUDGE)
+        for after in history.segments[index : index + 1]
+        for s in after
     )
 
 

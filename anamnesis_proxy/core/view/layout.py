@@ -1,12 +1,15 @@
 """Applies a view to the client's own messages, and says how large the result is."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import takewhile
 
+from ..formats.blocks import stand_in
 from ..formats.message import Json, Mark, Media, Text
 from ..history.history import History
 from .template import render
 from .view import Cut, Section, View
+
+LEFT_OUT = "[Left out by the gateway.]"
 
 
 def sent_indices(view: View, length: int) -> list[int]:
@@ -74,13 +77,23 @@ def lay_out(
             raw = wire.without_citations(raw)
         return wire.without_thinking(raw) if index < view.thinking_from and message.signed else raw
 
-    def shown(section: Section) -> str | Json:
-        return edited[section] if isinstance(section, int) else render(section, history, items)
-
     sent = sent_indices(view, len(raws))
     if not cut or not cut.sections:
         return finished(sent)
-    runs = [list(map(shown, sections)) for sections in _runs(cut)]
+    waiting = list(cut.stand_ins)
+
+    def stand_ins(before: int) -> Iterator[Json]:
+        while waiting and waiting[0] < before:
+            kinds = (citable.kind for citable in messages[waiting.pop(0)].citable)
+            yield {"role": "user", "content": [stand_in(kind, LEFT_OUT) for kind in kinds]}
+
+    def placed(section: Section) -> list[str | Json]:
+        if isinstance(section, int):
+            return [*stand_ins(section), edited[section]]
+        return [render(section, history, items)]
+
+    runs = [[each for section in run for each in placed(section)] for run in _runs(cut)]
+    runs.append([*stand_ins(cut.start)])
     opening = wire.opening(runs, {len(cut.chapters) - 1: mark} if mark else {})
     return [*finished(sent[: cut.floor]), opening, *finished(sent[cut.floor :])]
 

@@ -111,6 +111,7 @@ class Cut(Struct, frozen=True):
     choices: tuple[Choice, ...] = ()
     yielded: int = 0  # standing instructions that had no room
     drops_sources: bool = False  # so the earlier replies' citations would point at the wrong ones
+    stand_ins: tuple[int, ...] = ()  # messages whose citable documents it leaves out
 
     @property
     def sections(self) -> list[Section]:

@@ -1,0 +1,1 @@
+"""The loop from a mistake, to a lesson, to an approved rule."""

@@ -1,0 +1,1 @@
+"""A project on disk: its entry files, the files that are indexed, and git."""

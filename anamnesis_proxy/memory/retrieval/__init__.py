@@ -1,0 +1,1 @@
+"""Finds entries: for a search, and for what a request calls for."""
