@@ -29,7 +29,7 @@ _MODULES = {
     "Report": ".engine.report",
     "Result": ".engine.rewriter",
     "Rewriter": ".engine.rewriter",
-    "Settings": ".settings",
+    "Settings": ".config.settings",
     "Tuning": ".core.tuning",
 }
 

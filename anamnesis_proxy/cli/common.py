@@ -22,6 +22,9 @@ Team = Annotated[
 Project = Annotated[
     str | None, typer.Option(help="A project's id, or '' for none. By default, this folder's.")
 ]
+AnyTeam = Annotated[
+    str, typer.Option("--team", help="A LiteLLM team's id or alias. Without it, everyone.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Unasked = Annotated[bool, typer.Option("--yes", "-y", hidden=True)]  # scripts may pass it
@@ -76,10 +79,6 @@ def say(text: str, err: bool = False) -> None:
     """Stored text stays text: it cannot steer the terminal."""
     if text:
         typer.echo(_CONTROL.sub("\ufffd", text.replace("\r\n", "\n")), err=err)
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def progress(description: str) -> Callable[[list[T]], Iterable[T]]:

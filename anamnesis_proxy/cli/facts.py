@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..common.errors import UserError
-from .common import AsJson, Project, Team, Yes, counted, note_unknown_team, open_memory, say, show
+from ..common.words import counted
+from .common import AsJson, Project, Team, Yes, note_unknown_team, open_memory, say, show
 
 if TYPE_CHECKING:
     from ..store.entries import Kind

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..common.errors import UserError
-from .common import AsJson, Team, Unasked, counted, open_memory, open_workspace, say, show
+from ..common.words import counted
+from .common import AsJson, Team, Unasked, open_memory, open_workspace, say, show
 
 if TYPE_CHECKING:
     from ..memory.loop.journal import Journal, Proposal

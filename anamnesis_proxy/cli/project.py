@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..common.errors import UserError
+from ..common.words import counted
 from .common import (
     AsJson,
     Project,
     Team,
     Unasked,
-    counted,
     open_memory,
     open_workspace,
     print_json,

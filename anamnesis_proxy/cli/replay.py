@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..common.errors import UserError
-from .common import AsJson, Yes, counted, print_json, print_table, say
+from ..common.words import counted
+from .common import AsJson, Yes, print_json, print_table, say
 
 if TYPE_CHECKING:
     from ..logs.transcript import Log
@@ -30,7 +31,7 @@ def replay(
     ] = None,
     html: Annotated[
         Path | None,
-        typer.Option(dir_okay=False, help="Write a page of timelines. It quotes the logs."),
+        typer.Option(dir_okay=False, help="Write a page of each call's text. It quotes the logs."),
     ] = None,
     yes: Yes = False,
     as_json: AsJson = False,
@@ -42,6 +43,7 @@ def replay(
     from ..logs.transcript import Log
     from ..reports.replay import play, recommended
     from ..reports.tariffs import Tariff
+    from ..reports.texts import Texts
 
     if any(0 < size < 256 for size in budget or ()):
         raise UserError("A budget is at least 256 tokens, or 0 for the default.")
@@ -51,11 +53,13 @@ def replay(
         list(map(Log.at, files)) if files else _offered(yes), model, skips=not files
     )
     budgets = list(dict.fromkeys(budget or USUAL_BUDGETS))
+    texts = Texts() if html else None
     with Progress(console=Console(stderr=True), transient=True) as progress:
         calls = sum(len(conversation.steps) for conversation in conversations)
         task = progress.add_task("Replaying", total=calls * len(budgets))
         runs = [
-            play(conversations, size or None, lambda: progress.advance(task)) for size in budgets
+            play(conversations, size or None, lambda: progress.advance(task), texts)
+            for size in budgets
         ]
 
     best = recommended(runs)
@@ -67,8 +71,15 @@ def replay(
     else:
         print_table(table)
         say("\n" + "\n".join(remarks))
-    if html:
-        _write_page(html, conversations, best or runs[0], table, remarks)
+    if html and texts:
+        from ..pages import comparison
+
+        played = [
+            (each.transcript.name, [run.calls[n] for run in runs])
+            for n, each in enumerate(conversations)
+        ]
+        comparison.write(html, texts, played, list(map(_budget, runs)), table, remarks)
+        say(f"Wrote {html}.", err=True)
 
 
 def _offered(yes: bool) -> list["Log"]:
@@ -121,11 +132,16 @@ def _table(runs: list["Run"]) -> list[tuple[str, ...]]:
 
 
 def _remarks(conversations: list["Playlist"], best: "Run | None") -> list[str]:
+    from ..reports.replay import ENOUGH_WORDS, TOLERABLE_MISSES
+
     advice = "These conversations are too short for these budgets to save anything worth having."
     if best:
         setting = f"budget: {best.budget}" if best.budget else "the default settings"
         outcome = f"It saves {best.saving:.0%}, and misses in {best.miss_rate:.1%} of calls."
         advice = f"Recommended: {setting}. {outcome}"
+        if best.miss_rate > TOLERABLE_MISSES or best.words_kept < ENOUGH_WORDS:
+            limits = f"misses in at most {TOLERABLE_MISSES:.0%} of calls and keeps {ENOUGH_WORDS:.0%} of your words"
+            advice = f"No budget saves money, {limits}. The closest is {setting}. {outcome}"
     models = ", ".join(dict.fromkeys(conversation.tariff.model for conversation in conversations))
     calls = counted(sum(len(conversation.steps) for conversation in conversations), "call")
     method = f"Input costs of {calls}, at the cache prices of {models}."
@@ -142,25 +158,10 @@ def _remarks(conversations: list["Playlist"], best: "Run | None") -> list[str]:
     return [
         advice,
         method,
+        "Cuts: how often old messages were replaced by a digest.",
         "Missed: the call used a name, or edited a line, that we had left out.",
         "Words: the share of what you typed or answered that the model still got, over all calls.",
     ]
-
-
-def _write_page(
-    path: Path, conversations: list["Playlist"], run: "Run", table: object, remarks: list[str]
-) -> None:
-    from ..common.files import write_atomically
-    from ..reports import pages
-    from ..reports.figures import Timeline
-
-    timelines = [
-        Timeline(f"{each.transcript.name} · budget {_budget(run)}", records)
-        for each, records in zip(conversations, run.records, strict=True)
-    ]
-    page = pages.render("replay.html", table=table, remarks=remarks, timelines=timelines)
-    write_atomically(path, page, 0o600)
-    say(f"Wrote {path}.", err=True)
 
 
 def _budget(run: "Run") -> str:

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..common.errors import UserError
+from ..common.words import counted
 from .common import (
+    AnyTeam,
     AsJson,
     Unasked,
-    counted,
     open_memory,
     print_json,
     print_table,
@@ -21,13 +22,10 @@ from .common import (
 
 if TYPE_CHECKING:
     from ..reports.comparison import Comparison
-    from ..reports.records import Record, Total
+    from ..reports.records import Total
 
 app = typer.Typer()
 PANEL = "Proxy"
-AnyTeam = Annotated[
-    str, typer.Option("--team", help="A LiteLLM team's id or alias. Without it, everyone.")
-]
 
 
 @app.command(rich_help_panel=PANEL)
@@ -64,39 +62,6 @@ def stats(
     else:
         say(f"No requests in the last {counted(days, 'day')}.")
     return say("Memory: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()) + ".")
-
-
-@app.command(rich_help_panel=PANEL)
-def explain(
-    request_id: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[ID]", help="Our id, or LiteLLM's call id. By default, the latest."
-        ),
-    ] = None,
-    team: AnyTeam = "",
-    as_json: AsJson = False,
-) -> None:
-    """Show what was done to one request, and why. No conversation text is kept to show."""
-    from ..reports.records import Records, choices_in_force, explained
-    from ..store.requests import Filter
-
-    memory = open_memory(team, "")
-    wanted = Filter(memory.scope.owner if team else None)
-    if not (records := Records(memory.library.database, wanted).leading_to(request_id)):
-        which = f" {request_id!r}" if request_id else ""
-        raise UserError(f"No request{which} is on record.")
-    record, choices = records[-1], choices_in_force(records)
-    if as_json:
-        print_json(explained(records))
-        return
-    say("".join(f"{name:<9}{text}\n" for name, text in _summary(record).items() if text))
-    origins = ((name, *found) for name, found in record.settings.items())
-    print_table([("Setting", "Value", "From"), *origins], figures=False)
-    if choices:
-        say("\nOf the messages before the last cut, those not listed were evicted.")
-        rows = ((f"#{c.message + 1}", c.fate, c.reason, c.intensity or "") for c in choices)
-        print_table([("Message", "Shown as", "Why", "Intensity"), *rows], figures=False)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -157,28 +122,3 @@ def _show_comparison(comparison: "Comparison") -> None:
     print_table(rows)
     if not comparison.enough_data:
         say(f"Too little data: each group needs {FEWEST} conversations.")
-
-
-def _summary(record: "Record") -> dict[str, object]:
-    from msgspec.structs import asdict
-
-    from ..reports.figures import describe, dollars, saving
-
-    report, costs = record.report, record.costs
-    basis = "the provider reported no usage, so both are estimates"
-    if usage := record.usage:
-        basis = f"the provider reported {usage.total:,} tokens, {usage.cached:,} from its cache"
-        basis += "; the other cost is an estimate"
-    milliseconds, (unpaid, paid) = 1_000 * record.seconds, map(dollars, costs)
-    cost = f"{paid} against {unpaid}: {saving(*costs)}; {basis}"
-    return {
-        "Request": f"{report.request_id}: {record.model} for {record.owner}, {milliseconds:.1f} ms",
-        "Action": describe(record) + (f", limit {report.limit:,}" if report.limit else ""),
-        "Tiers": ", ".join(f"{name} {size:,}" for name, size in asdict(report.tiers).items()),
-        "Cost": cost if record.answered else "none: no provider answered it",
-        "Holdout": report.trial and ("left alone" if report.held_out else "in the rewritten group"),
-        "Memory": ", ".join(report.memos),
-        "Overrun": report.overrun and f"{report.overrun:,} tokens that are never cut",
-        "Yielded": report.yielded and counted(report.yielded, "standing instruction"),
-        "Fallback": report.fallback,
-    }

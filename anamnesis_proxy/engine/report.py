@@ -41,6 +41,7 @@ class Report(Struct):
     fallback: Literal["", "store", "error"] = ""
     messages: int = 0
     is_opening: bool = False  # the model has not yet replied
+    roles: str = ""  # with choices: the first letter of each message's role
     choices: Sequence[Choice] = ()  # of this request's cut or recall; other older messages are Cold
     memos: Sequence[str] = ()  # the ids of the pins, facts and lessons that it added
     cached: int = 0  # of tokens_out, the start that an earlier request had too
@@ -90,6 +91,8 @@ class Report(Struct):
         self.yielded = view.cut.yielded if view.cut else 0
         is_new = view.cut is not previous.view.cut or previous.displaced
         self.choices = [*(view.cut.choices if view.cut and is_new else ()), *decision.recalled]
+        if self.choices:
+            self.roles = "".join([message.role[0] for message in history.messages])
         self.memos = [item for item in view.items if item not in previous.view.items]
         self.history = history.hashes[-1].hex()
         self.follows = history.hashes[previous.length - 1].hex() if previous.length else ""

@@ -151,7 +151,7 @@ class Rewriter:
         return Result(body, report)
 
     def _whole(self, job: Job) -> Json:
-        """The whole history. If we altered it before: less stale thinking, and fit to the window."""
+        """The whole history. If we altered it before: less stale thinking, within the window."""
         report, history, whole = (
             job.report,
             job.conversation.history,

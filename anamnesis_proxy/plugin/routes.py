@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from ..common.errors import UserError
+from ..common.errors import NotFoundError, UserError
 from ..config.caller import Caller
 from ..config.policies import Policies
 from ..config.settings import Policy
@@ -37,7 +37,9 @@ class Route(APIRoute):
             except StoreError:
                 response = JSONResponse({"detail": "The anamnesis store does not answer."}, 503)
             except UserError as error:
-                response = JSONResponse({"detail": str(error)}, 400)
+                response = JSONResponse(
+                    {"detail": str(error)}, 404 if isinstance(error, NotFoundError) else 400
+                )
             response.headers.update(PRIVATE)
             return response
 

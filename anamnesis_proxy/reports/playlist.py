@@ -80,7 +80,7 @@ def prepare(transcript: Transcript, model: str | None) -> Playlist:
 def _as_logged(transcript: Transcript) -> tuple[list[Step], Fit]:
     """A request before each reply."""
     request = Request.read(transcript.body(len(transcript.items)))
-    history, first = _history(request), len(request.preamble)
+    history, first = history_of(request), len(request.preamble)
     frame = sum(count_tokens(text) + MESSAGE_TOKENS for text in request.frame_texts())
     sizes = [
         *accumulate(map(sum, zip(history.tokens, history.thinking, strict=True)), initial=frame)
@@ -106,7 +106,7 @@ def _as_logged(transcript: Transcript) -> tuple[list[Step], Fit]:
 def _as_sent(transcript: Transcript) -> list[Step]:
     steps: list[Step] = []
     for chain in _chains(list(map(Request.read, transcript.bodies))):
-        history, first = _history(chain[-1]), len(chain[-1].preamble)
+        history, first = history_of(chain[-1]), len(chain[-1].preamble)
         borrowed, said = dict(losses.calls(history)), _said(history, first)
         for request in chain:
             items = [*request.preamble, *request.history, *request.prefill]
@@ -130,7 +130,7 @@ def _chains(requests: list[Request]) -> Iterator[list[Request]]:
     yield chain
 
 
-def _history(request: Request) -> History:
+def history_of(request: Request) -> History:
     history = History(request.format, reader_for(next(request.frame_texts(), "")), count_tokens)
     history.follow([*request.history, *request.prefill], 0)
     return history

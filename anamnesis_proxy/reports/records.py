@@ -87,7 +87,7 @@ class Records:
         return {
             title: [
                 Total(name, shadow, *sums, alias=aliases.get(name, "") * (by == "owner"))
-                for (name,), shadow, sums in self._requests.totals(self._wanted, [by])
+                for (name,), shadow, sums in sorted(self._requests.totals(self._wanted, [by]))
             ]
             for title, by in groupings.items()
         }

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from ..config.settings import Settings
 from ..core.formats.message import Json
@@ -14,8 +15,10 @@ from . import losses
 from .costs import Costs, Side, beside, costs
 from .playlist import Playlist, Step
 from .records import Record
+from .texts import Runs, Texts
 
 TOLERABLE_MISSES, WORTHWHILE_SAVING, ENOUGH_WORDS = 0.03, 0.05, 0.99
+SHOWN_MISSES = 5
 
 
 class ReplayedCall(Record):
@@ -37,6 +40,13 @@ class ReplayedCall(Record):
         return Costs(paid, beside(usage, logged, ours, frame * scale, report.expired, self.prices))
 
 
+class Played(NamedTuple):
+    record: Record
+    missed: list[str]  # the names and lines that its reply went on to use, and that it lacked
+    original: Runs  # these two only if the texts are kept
+    sent: Runs
+
+
 @dataclass
 class Summary:
     budget: int | None
@@ -56,13 +66,12 @@ class Run:
     """All the conversations, at one budget."""
 
     budget: int | None
-    records: list[list[Record]] = field(default_factory=list)
-    misses: int = 0
+    calls: list[list[Played]] = field(default_factory=list)  # by conversation
     said: int = 0  # characters, summed over the calls
     unheard: int = 0
 
     def summary(self) -> Summary:
-        records = [record for each in self.records for record in each]
+        records = [call.record for each in self.calls for call in each]
         return Summary(
             self.budget,
             calls=len(records),
@@ -77,35 +86,44 @@ class Run:
         )
 
     @property
+    def misses(self) -> int:
+        return sum(bool(call.missed) for each in self.calls for call in each)
+
+    @property
     def saving(self) -> float:
         total = self.summary()
         return 1 - total.cost_with / total.cost_without if total.cost_without else 0.0
 
     @property
     def miss_rate(self) -> float:
-        return self.misses / sum(map(len, self.records))
+        return self.misses / sum(map(len, self.calls))
 
     @property
     def words_kept(self) -> float:
         return 1 - self.unheard / self.said if self.said else 1.0
 
-    def judge(self, step: Step, body: Json, report: Report) -> None:
+    def judge(self, step: Step, body: Json, report: Report) -> list[str]:
+        """Count the person's words that the call lacked. Returns what else it missed."""
         said = [line for index, line in step.said if index < step.length]
         self.said += sum(map(len, said))
-        if report.tiers.cold:
-            shown = losses.text_of(body)
-            lines = set(map(str.strip, shown.splitlines()))
-            self.misses += not all(item in shown for item in step.borrowed)
-            self.unheard += sum(
-                len(line) for line in said if line not in lines and line not in shown
-            )
+        if not report.tiers.cold:
+            return []
+        shown = losses.text_of(body)
+        lines = set(map(str.strip, shown.splitlines()))
+        self.unheard += sum(len(line) for line in said if line not in lines and line not in shown)
+        return sorted(item for item in step.borrowed if item not in shown)[:SHOWN_MISSES]
 
 
-def play(playlists: list[Playlist], budget: int | None, advance: Callable[[], None]) -> Run:
+def play(
+    playlists: list[Playlist],
+    budget: int | None,
+    advance: Callable[[], None],
+    texts: Texts | None = None,
+) -> Run:
     run = Run(budget)
     own = {"database_url": None, "mode": "on", "capture": False, "holdout": 0, "budget": budget}
     for playlist in playlists:
-        run.records.append(records := [])
+        run.calls.append(calls := [])
         profile = playlist.profile
         with TemporaryDirectory() as home:
             settings = Settings.from_config().model_copy(update=own | {"home": Path(home)})
@@ -113,10 +131,11 @@ def play(playlists: list[Playlist], budget: int | None, advance: Callable[[], No
             rewriter.ready()
             for step in playlist.steps:
                 body, report = rewriter.rewrite(playlist.body(step), now=step.time, profile=profile)
-                records.append(_record(playlist, step, report))
-                run.judge(step, body, report)
+                original, sent = (texts.add(step.body), texts.add(body)) if texts else ([], [])
+                missed = run.judge(step, body, report)
+                calls.append(Played(_record(playlist, step, report), missed, original, sent))
                 advance()
-            rewriter.jobs.finish()
+            rewriter.close()
     return run
 
 

@@ -35,7 +35,8 @@ def instructions(config: Config, url: str, shown_key: str, home: Path, login_fil
         lines["Claude Code with your subscription, whose login is passed on and never kept"] = login
     clients = "\n".join(f"{title}:\n  {line}" for title, line in lines.items())
     return (
-        f"\nanamnesis-proxy is listening on {url}\nModels: {', '.join(names)}\nData:   {home}\n\n"
+        f"\nanamnesis-proxy is listening on {url}\nDashboard: {url}/anamnesis/\n"
+        f"Models:    {', '.join(names)}\nData:      {home}\n\n"
         f"{clients}\n\nPress Ctrl+C to stop."
     )
 

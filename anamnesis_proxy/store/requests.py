@@ -10,7 +10,14 @@ from .database import Database, Row, insertion, where
 
 IDS_PER_QUERY = 500
 Grouping = Literal["owner", "key_id", "model", "day"]
-Order = Literal["sent_at DESC", "saved DESC", "saved", "requests DESC", "cost_with DESC"]
+ORDERS = {
+    "latest": "sent_at DESC",
+    "biggest saving": "saved DESC",
+    "biggest loss": "saved",
+    "most calls": "requests DESC",
+    "highest cost": "cost_with DESC",
+}
+ONLY = {"losses": "saved < -1e-6", "failures": "failed > 0", "cuts": "cut > 0"}
 
 
 class Sums(NamedTuple):
@@ -96,15 +103,18 @@ class Requests:
             with self._database.transaction():
                 self._save(latest[start : start + IDS_PER_QUERY])
 
-    def totals(self, wanted: Filter, by: Sequence[Grouping]) -> list[tuple[Row, bool, Sums]]:
-        """For each group, and apart for shadow mode."""
+    def totals(
+        self, wanted: Filter, by: Sequence[Grouping], page: range = range(1 << 62)
+    ) -> list[tuple[Row, bool, Sums]]:
+        """For each group, and apart for shadow mode. The dearest come first, unless it is by day."""
         condition, values = where(wanted.tests())
         groups = ", ".join([*by, "shadow"])
+        order = groups if "day" in by else f"sum(cost_without) DESC, {groups}"
         sums = (f"sum({n})" if "cost" in n else f"CAST(sum({n}) AS BIGINT)" for n in Sums._fields)
         rows = self._database.run(
             f"SELECT {groups}, {', '.join(sums)} FROM totals WHERE {condition}"
-            f" GROUP BY {groups} HAVING sum(requests) > 0 ORDER BY {groups}",
-            values,
+            f" GROUP BY {groups} HAVING sum(requests) > 0 ORDER BY {order} LIMIT ? OFFSET ?",
+            (*values, len(page), page.start),
         )
         return [(row[: len(by)], bool(row[len(by)]), Sums(*row[len(by) + 1 :])) for row in rows]
 
@@ -122,19 +132,20 @@ class Requests:
         )
         return {bool(row[0]): row[1:] for row in self._database.run(f"{query} GROUP BY 1", values)}
 
+    def distinct(self, wanted: Filter, column: Grouping) -> list[str]:
+        condition, values = where(wanted.tests())
+        query = f"SELECT DISTINCT {column} FROM totals WHERE {condition}"
+        return [value for (value,) in self._database.run(query, values)]
+
     def conversations(
-        self,
-        wanted: Filter,
-        order: Order,
-        only: Literal["", "losses", "failures", "cuts"],
-        page: range,
+        self, wanted: Filter, order: str, only: str, page: range
     ) -> list[Conversation]:
-        kinds = {"": "TRUE", "losses": "saved < -1e-9", "failures": "failed > 0", "cuts": "cut > 0"}
+        """`order` names one of `ORDERS`, and `only` may name one of `ONLY`."""
         condition, values = where(wanted.tests())
         rows = self._database.run(
             f"SELECT id, owner, key_id, model, shadow, sent_at, {', '.join(Sums._fields)}"
-            f" FROM conversations WHERE {condition} AND {kinds[only]}"
-            f" ORDER BY {order} LIMIT ? OFFSET ?",
+            f" FROM conversations WHERE {condition} AND {ONLY.get(only, 'TRUE')}"
+            f" ORDER BY {ORDERS[order]} LIMIT ? OFFSET ?",
             (*values, len(page), page.start),
         )
         return [Conversation._make((*row[:6], Sums(*row[6:]))) for row in rows]

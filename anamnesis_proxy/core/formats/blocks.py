@@ -80,7 +80,7 @@ def is_citable(block: Json) -> bool:
 
 def stand_in(kind: str, text: str) -> Json:
     """Takes the place of a citable block, so that those after it keep their numbers."""
-    shapes = {
+    shapes: dict[str, Json] = {
         "document": {"source": {"type": "text", "media_type": "text/plain", "data": text}},
         "search_result": {"source": "-", "title": "-", "content": [{"type": "text", "text": text}]},
     }

@@ -19,7 +19,7 @@ from ...core.view.template import defused
 from ...core.view.view import MemoryItem, View
 from ...embedding.static import StaticEmbedder
 from ...store.database import StoreError
-from ...store.entries import Entry, Mark, Scope
+from ...store.entries import Entries, Entry, Mark, Scope
 from ..entries import rules, wording
 from . import relevance
 from .library import Library
@@ -216,6 +216,13 @@ class Recollection:
     def _noted(self, items: list[MemoryItem]) -> list[MemoryItem]:
         self.texts.update((memo.id, memo.text) for memo in items)
         return list({memo.id: memo for memo in items}.values())
+
+
+def stored_text(entries: Entries, owner: str, item: str) -> str | None:
+    """Of an item that a view cites, as it was before any guardrail. None for a setting's pin."""
+    kind, _, place = _unscreened(item).partition(":")
+    ids = [int(place.partition(":")[0])] if place and kind != "pin" else []
+    return next((_text(item, entry) for entry in entries.find(owner, ids=ids)), None)
 
 
 def _unscreened(memo: str) -> str:
