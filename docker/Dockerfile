@@ -1,20 +1,16 @@
+# LiteLLM's official image, with the plugin. It keeps that image's entry point and arguments.
 # Build from the project's root: docker build -f docker/Dockerfile .
-# tests/test_docker.py runs the RUN, CMD and HEALTHCHECK lines that do not need root.
-FROM python:3.13-slim
+ARG LITELLM=ghcr.io/berriai/litellm:v1.108.22
+FROM $LITELLM
 
-ENV APP=/opt/anamnesis
-ENV XDG_CACHE_HOME=$APP/cache ANAMNESIS_HOME=/data PATH=$APP/venv/bin:$PATH PORT=4000 HOST=0.0.0.0
-
-COPY pyproject.toml README.md LICENSE $APP/source/
-COPY anamnesis_proxy $APP/source/anamnesis_proxy
-RUN python -m venv $APP/venv && pip install --no-cache-dir uv
-RUN cd $APP/source && UV_PROJECT_ENVIRONMENT=$APP/venv uv sync --no-dev --no-editable --inexact --no-cache
+ENV APP=/app ANAMNESIS_HOME=/data UV_NO_CACHE=1
+# The image has no pip.
+COPY --from=ghcr.io/astral-sh/uv:0.11.7 /uv /usr/local/bin/uv
+COPY pyproject.toml README.md LICENSE $APP/anamnesis/
+COPY anamnesis_proxy $APP/anamnesis/anamnesis_proxy
+RUN uv pip install --python $APP/.venv/bin/python --compile-bytecode $APP/anamnesis && rm -rf $APP/anamnesis
 # The model is baked in, so a container needs no network to start.
-RUN python -m anamnesis_proxy.embedding.distil
-RUN useradd --uid 10001 --create-home anamnesis && install -d -o anamnesis -m 700 /data
+RUN $APP/.venv/bin/python -m anamnesis_proxy.embedding.distil
 
-USER 10001
 VOLUME /data
-EXPOSE 4000
-HEALTHCHECK --start-period=60s CMD python -c "import os, httpx; httpx.get(f'http://127.0.0.1:{os.environ[\"PORT\"]}/anamnesis/', trust_env=False).raise_for_status()"
-CMD exec anamnesis serve --host $HOST --port $PORT --workers ${WORKERS:-1} ${CONFIG:+--config $CONFIG}
+HEALTHCHECK --start-period=120s CMD $APP/.venv/bin/python -c "import os, httpx; httpx.get(f'http://127.0.0.1:{os.environ.get(\"PORT\", 4000)}/anamnesis/', trust_env=False).raise_for_status()"

@@ -1,10 +1,15 @@
 # cp .env.example .env, fill it in, then: docker compose up
-# With Postgres: docker compose --profile postgres up
+# With Postgres, for virtual keys, spend logs and our store: docker compose --profile postgres up
 name: anamnesis
 
 services:
   proxy:
     build: {context: .., dockerfile: docker/Dockerfile}
+    # `serve` offers the providers whose keys are set, or adds the plugin to the file in CONFIG.
+    entrypoint: [sh, -c]
+    command:
+      - exec $$APP/.venv/bin/anamnesis serve --host $${HOST:-0.0.0.0} --port $${PORT:-4000}
+        --workers $${WORKERS:-1} $${CONFIG:+--config $$CONFIG}
     restart: unless-stopped
     ports: ["127.0.0.1:4000:4000"]
     env_file: [{path: .env, required: false}]

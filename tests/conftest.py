@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -120,3 +121,27 @@ def memory(store):
 @pytest.fixture
 def anamnesis(tmp_path):
     return Command(tmp_path / "home", tmp_path / "project")
+
+
+@pytest.fixture(scope="module")
+def _browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        assert not os.environ.get("CI"), "CI must test the pages"
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(_browser):
+    """It fails the test on a script error, on an outside request, or if text became markup."""
+    page, problems = _browser.new_page(), []
+    page.set_default_timeout(10_000)
+    page.on("pageerror", lambda error: problems.append(error))
+    own = ("file:", "blob:", "http://127.0.0.1")
+    page.on("request", lambda request: request.url.startswith(own) or problems.append(request))
+    yield page
+    assert (problems, page.locator("img").count()) == ([], 0)
+    page.close()

@@ -1,4 +1,4 @@
-"""Without a Docker engine: the image's own commands, in a clean environment."""
+"""The files for deployment, without a Docker engine or a cluster."""
 
 import os
 import re
@@ -10,21 +10,25 @@ from pathlib import Path
 import pytest
 import yaml
 
+from anamnesis_proxy import Settings
+from anamnesis_proxy.plugin.metrics import COUNTERS
 from anamnesis_proxy.serving.gateway import free_port
 
 from .support.proxy import eventually
 
 ROOT = Path(__file__).parents[1]
 DOCKERFILE = (ROOT / "docker" / "Dockerfile").read_text()
+COMPOSE = (ROOT / "docker" / "compose.yaml").read_text()
 
 
 def instructions(pattern):
     return re.findall(rf"^{pattern} (.*)", DOCKERFILE, re.MULTILINE)
 
 
-@pytest.mark.skipif(not os.environ.get("CI"), reason="it installs everything anew; set CI=true")
+@pytest.mark.skipif(not os.environ.get("CI"), reason="it installs anew; set CI=true")
 def test_the_images_commands_install_start_and_pass_the_health_check(tmp_path):
-    for *sources, target in map(str.split, instructions("COPY")):
+    """In the place of LiteLLM's image stands an environment with LiteLLM, and without pip."""
+    for *sources, target in (line.split() for line in instructions("COPY") if "--from" not in line):
         folder = Path(target.replace("$APP", str(tmp_path)))
         folder.mkdir(parents=True, exist_ok=True)
         for source in (ROOT / name for name in sources):
@@ -32,23 +36,22 @@ def test_the_images_commands_install_start_and_pass_the_health_check(tmp_path):
                 shutil.copytree(source, folder, dirs_exist_ok=True)
             else:
                 shutil.copy(source, folder)
-    python = Path(sys.base_prefix) / "bin"
-    environment = {name: value for name, value in os.environ.items() if name != "VIRTUAL_ENV"} | {
+    environment = os.environ | {
         "APP": str(tmp_path),
-        "PATH": f"{tmp_path}/venv/bin:{python}:/usr/bin:/bin",
-        "XDG_CACHE_HOME": str(tmp_path / "cache"),
         "ANAMNESIS_HOME": str(tmp_path / "data"),
         "HOST": "127.0.0.1",
         "PORT": str(free_port()),
     }
     options = {"shell": True, "env": environment, "cwd": tmp_path}
-    for command in instructions("RUN"):
-        if not command.startswith("useradd"):
-            subprocess.run(command, check=True, **options)
-    assert list((tmp_path / "cache").glob("anamnesis/word-vectors-*.npz"))
+    version = re.search(r"litellm:v([\d.]+)", DOCKERFILE)[1]
+    base = f"uv venv -q --python {sys.executable} && uv pip install -q -p .venv 'litellm[proxy]=={version}'"
+    for command in (base, *instructions("RUN")):
+        subprocess.run(command, check=True, **options)
+    assert list(tmp_path.glob(f".venv/lib/*/site-packages/litellm-{version}.dist-info"))
 
     (health,) = instructions(r"HEALTHCHECK \S+ CMD")
-    with subprocess.Popen(instructions("CMD")[0], **options) as server:
+    (command,) = yaml.safe_load(COMPOSE)["services"]["proxy"]["command"]
+    with subprocess.Popen(command.replace("$$", "$"), **options) as server:
         try:
             assert eventually(
                 lambda: subprocess.run(health, capture_output=True, **options).returncode == 0, 120
@@ -57,14 +60,24 @@ def test_the_images_commands_install_start_and_pass_the_health_check(tmp_path):
             server.terminate()
 
 
+def test_the_alerts_and_the_grafana_dashboard_use_metrics_that_exist():
+    offered = {f"{name}_total" for name in COUNTERS} | {"team_info", "rewrite_seconds_bucket"}
+    for name in ("alerts.yaml", "grafana-dashboard.json"):
+        used = set(re.findall(r"anamnesis_(\w+)", (ROOT / "deploy" / name).read_text()))
+        assert set() < used <= offered
+
+
+def test_the_helm_values_hold_valid_settings():
+    config = yaml.safe_load((ROOT / "deploy" / "helm-values.yaml").read_text())["proxy_config"]
+    assert Settings.from_gateway(config["callback_settings"]).mode == "shadow"
+
+
 def test_the_compose_file_listens_on_loopback_and_ships_no_secret():
-    text = (ROOT / "docker" / "compose.yaml").read_text()
-    services = yaml.safe_load(text)["services"]
+    services = yaml.safe_load(COMPOSE)["services"]
     assert [name for name, service in services.items() if "profiles" not in service] == ["proxy"]
     assert [port for service in services.values() for port in service.get("ports", [])] == [
         "127.0.0.1:4000:4000"
     ]
     assert not re.search(
-        r"(KEY|PASSWORD)(=[^\s$]|:-[^}])", text + (ROOT / "docker" / ".env.example").read_text()
+        r"(KEY|PASSWORD)(=[^\s$]|:-[^}])", COMPOSE + (ROOT / "docker" / ".env.example").read_text()
     )
-    assert instructions("USER") == ["10001"]

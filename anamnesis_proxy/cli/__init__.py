@@ -11,12 +11,15 @@ def main() -> None:
         from ..editors.hook_command import run
 
         run(sys.argv[2:])
-    from .app import app
-
-    logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # our own error names the cause
-
     try:
-        app()
+        if sys.argv[1:2] == ["wrap"] and not "".join(sys.argv[2:3] or "-").startswith("-"):
+            from ..serving.wrap import wrap  # without the rest, it starts sooner
+
+            sys.exit(wrap(sys.argv[2], sys.argv[3:]))
+        from .app import app
+
+        logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # our own error names the cause
+        app(prog_name="anamnesis")
     except (UserError, OSError) as error:
         sys.exit(f"anamnesis: {error}")
 

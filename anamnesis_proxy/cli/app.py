@@ -2,7 +2,7 @@
 
 import typer
 
-from . import editors, explain, facts, lessons, loop, project, proxy, replay, reports, watch
+from . import editors, explain, facts, lessons, loop, project, proxy, recap, replay, reports, watch
 
 app = typer.Typer(
     help="Working memory for every LLM client behind a LiteLLM proxy.",
@@ -10,5 +10,17 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they would print local variables, and so users' text
 )
-for group in (proxy, replay, reports, explain, facts, lessons, watch, loop, project, editors):
+for group in (
+    proxy,
+    replay,
+    reports,
+    explain,
+    facts,
+    recap,
+    lessons,
+    watch,
+    loop,
+    project,
+    editors,
+):
     app.add_typer(group.app)

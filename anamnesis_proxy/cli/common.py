@@ -28,6 +28,7 @@ AnyTeam = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Unasked = Annotated[bool, typer.Option("--yes", "-y", hidden=True)]  # scripts may pass it
+RUNS_OTHERS = {"ignore_unknown_options": True, "allow_interspersed_args": False}
 T = TypeVar("T")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

@@ -36,7 +36,9 @@ def wire(remote: Remote = None, yes: Yes = False, dry_run: DryRun = False) -> No
             say(f"The editors need your key: set {KEY_VARIABLE}, and run this again.")
         if current.database_url and not link:  # it may hold a password, so no settings file gets it
             say("Start the editors with ANAMNESIS_DATABASE_URL set, or wire them with --remote.")
-        say("Restart the editors. Codex runs new hooks once you have trusted them with /hooks.")
+        clients = dict.fromkeys(change.target.client for change in changes if not change.problem)
+        trust = " Codex runs new hooks once you have trusted them with /hooks."
+        say(f"Restart {', '.join(clients)}.{trust * ('Codex' in clients)}" * bool(clients))
     _refuse(changes)
 
 
@@ -72,7 +74,7 @@ def mcp(
     current = settings()
     memory = Memory.open(current, team, project, folder)
     link = Link(remote, current.home, memory.scope.project) if remote else None
-    server = local.Bridge(link) if link else local.local_server(memory)
+    server = local.Bridge(link) if link else local.local_server(memory, folder)
     if not http:
         return server.run()
     token = kept_secret(path := current.home / "mcp.token")

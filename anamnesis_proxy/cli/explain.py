@@ -112,7 +112,7 @@ def _summary(record: "Record") -> dict[str, object]:
         basis = f"the provider reported {usage.total:,} tokens, {usage.cached:,} from its cache"
         basis += "; the other cost is an estimate"
     milliseconds, (unpaid, paid) = 1_000 * record.seconds, map(dollars, costs)
-    cost = f"{paid} against {unpaid}: {saving(*costs)}; {basis}"
+    cost = f"{paid} against {unpaid}: {saving(*costs, report.action == 'shadow')}; {basis}"
     return {
         "Request": f"{report.request_id}: {record.model} for {record.owner}, {milliseconds:.1f} ms",
         "Call id": record.call_id,

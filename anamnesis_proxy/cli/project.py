@@ -49,7 +49,7 @@ def init(
 
     found = None if root else Workspace.find(Path.cwd())
     workspace = found or Workspace.create(root or Path.cwd())
-    memory = Memory.open(settings(), team, workspace.project, workspace.root)
+    memory = Memory.open(settings(), team, workspace.own_id, workspace.root)
     changes, forgotten = memory.take_in_files(workspace)
     lines = [
         f"Project {memory.scope.project}: {counted(changes, 'change')} from {workspace.folder}."
@@ -66,7 +66,7 @@ def init(
 def ingest(team: Team = "", as_json: AsJson = False) -> None:
     """Index the project's files again: only what changed. Remembered facts are not touched."""
     workspace = open_workspace()
-    _ingest(open_memory(team, workspace.project), workspace.root, as_json)
+    _ingest(open_memory(team, workspace.own_id), workspace.root, as_json)
 
 
 @app.command("import", rich_help_panel=PANEL)

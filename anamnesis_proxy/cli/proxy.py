@@ -5,8 +5,49 @@ from typing import Annotated
 
 import typer
 
+from ..config.places import home
+from .common import RUNS_OTHERS, AsJson, say, show
+
 app = typer.Typer()
 PANEL = "Proxy"
+
+
+@app.command(rich_help_panel=PANEL, context_settings=RUNS_OTHERS)
+def wrap(command: Annotated[list[str], typer.Argument(metavar="CLIENT [ARGS]...")]) -> None:
+    """Run a client, such as claude, codex or aider, through a local proxy that starts on demand."""
+    from ..serving.wrap import wrap
+
+    raise typer.Exit(wrap(command[0], command[1:]))
+
+
+@app.command(rich_help_panel=PANEL)
+def status(as_json: AsJson = False) -> None:
+    """Say whether the local proxy runs, and where. It exits 1 if not."""
+    from ..serving import background
+
+    if not (proxy := background.find(home())):
+        show(
+            {"running": False}, as_json, "No proxy is running. `anamnesis wrap CLIENT` starts one."
+        )
+        raise typer.Exit(1)
+    lines = [
+        f"The proxy is running at {proxy.url}, as process {proxy.process}.",
+        f"Dashboard: {proxy.url}/anamnesis/",
+        f"Its key:   {proxy.key_source}",
+        f"Models:    {', '.join(proxy.models)}",
+    ]
+    fields = {"url": proxy.url, "process": proxy.process, "models": proxy.models}
+    show({"running": True} | fields, as_json, lines)
+
+
+@app.command(rich_help_panel=PANEL)
+def stop() -> None:
+    """Stop the local proxy."""
+    from ..serving import background
+
+    if proxy := background.find(home()):
+        background.stop(home(), proxy)
+    say("Stopped." if proxy else "No proxy is running.")
 
 
 @app.command(rich_help_panel=PANEL)

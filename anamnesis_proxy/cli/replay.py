@@ -140,7 +140,8 @@ def _remarks(conversations: list["Playlist"], best: "Run | None") -> list[str]:
         outcome = f"It saves {best.saving:.0%}, and misses in {best.miss_rate:.1%} of calls."
         advice = f"Recommended: {setting}. {outcome}"
         if best.miss_rate > TOLERABLE_MISSES or best.words_kept < ENOUGH_WORDS:
-            limits = f"misses in at most {TOLERABLE_MISSES:.0%} of calls and keeps {ENOUGH_WORDS:.0%} of your words"
+            limits = f"misses in at most {TOLERABLE_MISSES:.0%} of calls"
+            limits += f" and keeps {ENOUGH_WORDS:.0%} of your words"
             advice = f"No budget saves money, {limits}. The closest is {setting}. {outcome}"
     models = ", ".join(dict.fromkeys(conversation.tariff.model for conversation in conversations))
     calls = counted(sum(len(conversation.steps) for conversation in conversations), "call")

@@ -104,7 +104,14 @@ def _rows(groups: dict[str, list["Total"]]) -> Iterator[tuple[object, ...]]:
             name = f"  {total.alias or total.name.removeprefix('team:')}{' (shadow)' if total.shadow else ''}"
             tokens = map(short, (total.tokens_in, total.tokens_out))
             costs = total.cost_without, total.cost_with
-            yield name, total.requests, total.cuts, *tokens, *map(dollars, costs), saving(*costs)
+            yield (
+                name,
+                total.requests,
+                total.cuts,
+                *tokens,
+                *map(dollars, costs),
+                saving(*costs, total.shadow),
+            )
 
 
 def _show_comparison(comparison: "Comparison") -> None:

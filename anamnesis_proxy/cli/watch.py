@@ -10,12 +10,11 @@ from typing import Annotated, BinaryIO, cast
 import typer
 
 from ..common.errors import UserError
-from .common import open_memory, open_workspace, say
+from .common import RUNS_OTHERS, open_memory, open_workspace, say
 
 app = typer.Typer()
 PANEL = "Lessons"
 KEPT_BYTES = 8_000
-RUNS_OTHERS = {"ignore_unknown_options": True, "allow_interspersed_args": False}
 RECOVERED = (
     "anamnesis: this went from failing to passing."
     " Record what mended it: anamnesis learn --title TITLE --fix FIX"

@@ -10,7 +10,8 @@ from pydantic import ValidationError
 
 from ..common.log import Once
 from .caller import Caller
-from .settings import ENV_PREFIX, PROJECT_HEADER, Policy, Settings, SettingsError, describe, lowered
+from .places import PROJECT_HEADER
+from .settings import ENV_PREFIX, Policy, Settings, SettingsError, describe, lowered
 
 HEADERS = {"mode": "x-anamnesis-mode", "budget": "x-anamnesis-budget", "project": PROJECT_HEADER}
 TEAM_METADATA = "team metadata"

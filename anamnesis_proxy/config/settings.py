@@ -1,13 +1,11 @@
 """The settings, and the checks that stop start-up on a wrong one."""
 
 import os
-import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from platformdirs import user_data_path
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -22,10 +20,9 @@ from pydantic_core import from_json
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from ..common.errors import UserError
+from .places import PROJECT_ID, usual_home
 
 SECTION, ENV_PREFIX = "anamnesis", "ANAMNESIS_"
-PROJECT_HEADER = "x-anamnesis-project"
-PROJECT_ID = re.compile(r"[\w.-]{1,96}")
 
 
 class SettingsError(UserError, ValueError):
@@ -99,9 +96,7 @@ class Settings(Policy, BaseSettings):
     model_config = SettingsConfigDict(env_prefix=ENV_PREFIX, env_ignore_empty=True)
 
     embedder: str = "static"
-    home: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
-        default_factory=lambda: user_data_path("anamnesis")
-    )
+    home: Annotated[Path, AfterValidator(Path.expanduser)] = Field(default_factory=usual_home)
     database_url: Annotated[
         SecretStr | None, BeforeValidator(_optional), AfterValidator(_postgres)
     ] = None

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from platformdirs import user_config_path
 
-from ..config.settings import PROJECT_HEADER
+from ..config.places import PROJECT_HEADER
 from ..memory.project.workspace import Workspace
 from .edits import (
     CUSTOM_HEADERS,
@@ -86,6 +86,9 @@ def targets(launch: Launch, workspace: Workspace | None) -> Iterator[Target]:
         "Continue": _continue(launch),
         "Zed": _zed(launch),
         "Codex": _codex(launch),
+        "opencode": _opencode(launch),
+        "Gemini CLI": _like_gemini(launch, ".gemini"),
+        "Qwen Code": _like_gemini(launch, ".qwen"),
     }.items():
         yield from (Target(client, path, edit) for path, edit in edits)
 
@@ -110,7 +113,7 @@ def _claude_code(launch: Launch, workspace: Workspace | None) -> Edits:
         hides = any(PROJECT_HEADER not in line for line in exported)
         hides |= any(map(_names_headers, weaker))
         header = HeaderLine(
-            f"{PROJECT_HEADER}: {workspace.shared_id if launch.remote else workspace.project}",
+            f"{PROJECT_HEADER}: {workspace.shared_id if launch.remote else workspace.own_id}",
             hides,
         )
         yield own / "settings.local.json", header
@@ -152,6 +155,24 @@ def _codex(launch: Launch) -> Edits:
         events = SESSION_EVENTS | {"PostToolUse": "Bash"}
         yield folder / "config.toml", TomlServer(launch.server())
         yield folder / "hooks.json", JsonHooks(launch.hooks(events, nested=True, seconds=3))
+
+
+def _opencode(launch: Launch) -> Edits:
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
+    if folder.is_dir():
+        usual = launch.server()
+        server: dict[str, Any] = {"type": "local", "command": [usual["command"], *usual["args"]]}
+        server |= {"environment": launch.environment} if launch.environment else {}
+        commented = folder / "opencode.jsonc"
+        yield (
+            commented if commented.exists() else folder / "opencode.json",
+            JsonServer("mcp", server),
+        )
+
+
+def _like_gemini(launch: Launch, name: str) -> Edits:
+    if (folder := Path.home() / name).is_dir():
+        yield folder / "settings.json", JsonServer("mcpServers", launch.server())
 
 
 def _settings_of(program: str) -> Path:

@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 import httpx
 
 from ..common.errors import UserError
-from ..config.settings import PROJECT_HEADER, Settings
+from ..config.places import PROJECT_HEADER
+from ..config.settings import Settings
 from ..embedding.loader import loader
 from ..memory.memory import Memory
 from ..memory.project.ingest import is_stale
@@ -66,7 +67,7 @@ def _project(settings: Settings) -> Iterator[Check]:
     memory = Memory.open(settings, folder=Path.cwd())
     if workspace := memory.workspace:
         try:
-            workspace.read(workspace.project)
+            workspace.read(workspace.own_id)
             files = memory.entries.find(memory.scope, files=True, statuses=ACTIVE)
         except UserError as error:
             yield Check("project", "failed", str(error))
@@ -78,7 +79,7 @@ def _project(settings: Settings) -> Iterator[Check]:
                 f"indexed files that have changed: {stale}. Run `anamnesis ingest`",
             )
         else:
-            yield Check("project", "ok", f"{workspace.project}, with {len(files):,} indexed files")
+            yield Check("project", "ok", f"{workspace.own_id}, with {len(files):,} indexed files")
 
 
 def _embedder(settings: Settings) -> Check:

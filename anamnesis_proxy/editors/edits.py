@@ -10,6 +10,7 @@ import tomlkit
 from . import jsonc
 
 NAME = "anamnesis"
+VARIABLES = ("env", "environment")
 CUSTOM_HEADERS = "ANTHROPIC_CUSTOM_HEADERS"
 _OUR_PROGRAM = re.compile(r"""(?:^|[/\\])anamnesis(?:\.exe)?['"]?(?: hook \w+|$)""")
 
@@ -31,7 +32,9 @@ class JsonServer:
         if _is_current(present, self.server):
             return text
         # The user's own settings, such as autoApprove, stay.
-        own_settings = {name: value for name, value in (present or {}).items() if name != "env"}
+        own_settings = {
+            name: value for name, value in (present or {}).items() if name not in VARIABLES
+        }
         return jsonc.add(self.taken_back(text), (self.section,), own_settings | self.server, NAME)
 
     def taken_back(self, text: str) -> str:
@@ -145,13 +148,15 @@ def _like(original: str, text: str) -> str:
 
 
 def _is_ours(entry: Any) -> bool:
-    return isinstance(entry, dict) and bool(_OUR_PROGRAM.search(str(entry.get("command"))))
+    command = entry.get("command") if isinstance(entry, dict) else None
+    program = command[0] if command and isinstance(command, list) else command
+    return bool(_OUR_PROGRAM.search(str(program)))
 
 
 def _is_current(present: Any, server: dict[str, Any]) -> bool:
     if present is not None and not _is_ours(present):
         raise ValueError(f'it has another server named "{NAME}"; rename or remove that one')
-    wanted = {"env": None} | server  # a home that is no longer ours must go
+    wanted = dict.fromkeys(VARIABLES) | server  # a home that is no longer ours must go
     return present is not None and all(present.get(key) == value for key, value in wanted.items())
 
 

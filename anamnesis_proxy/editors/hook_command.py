@@ -7,8 +7,11 @@ import json
 import os
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
+
+from ..common.errors import UserError
 
 if TYPE_CHECKING:
     from ..memory.memory import Memory
@@ -115,6 +118,12 @@ def _texts(moment: "Moment | None", payload: dict[str, Any], remote: str | None)
         return []
     moment.given = given.read_text().split() if given.exists() else []
     found = _ask(remote, moment, memory) if remote else answer(moment, memory, settings)
+    if payload.get("source") == "compact" and (log := payload.get("transcript_path")):
+        from ..engine.recap import persons_words
+
+        room = max(LARGEST_CONTEXT - sum(map(len, found.texts)), LARGEST_CONTEXT // 2)
+        with suppress(UserError):
+            found.texts.insert(0, persons_words(Path(log), room))
     return _new(found, moment.given, given if session else None)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..common.errors import UserError
 from ..common.files import write_atomically
-from ..config.settings import PROJECT_HEADER
+from ..config.places import PROJECT_HEADER
 
 KEY_VARIABLE = "LITELLM_API_KEY"
 

@@ -3,7 +3,8 @@
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
 import httpx2
 import uvicorn
@@ -12,18 +13,32 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.server import MCPServer
 from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import INTERNAL_ERROR, CallToolResult, Tool
+from pydantic import Field
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
 from ..common.errors import UserError
+from ..engine.recap import recap_project
 from ..memory.memory import Memory
+from ..memory.project.secrets import redacted
 from . import blocks, tools
 from .link import Link
 
 
-def local_server(memory: Memory) -> MCPServer:
+def local_server(memory: Memory, folder: Path) -> MCPServer:
     server = tools.memory_server(lambda: tools.Access(memory))
+
+    @tools.tool(server, reads_only=True)
+    def session_recap(
+        query: str = "", max_tokens: Annotated[int, Field(ge=256, le=20_000)] = 3_000
+    ) -> str:
+        """Tell what earlier sessions in this project said and did, word for word.
+
+        `query` may ask a question, such as "why did we drop X?", or say "yesterday" or a date.
+        """
+        return redacted(recap_project(folder, query, max_tokens))
+
     blocks.add_working_memory(server, memory.library.settings.embedder)
     return server
 

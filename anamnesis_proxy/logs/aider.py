@@ -17,7 +17,7 @@ def chats(log: str) -> list[Transcript]:
 
 
 def _chat(started: str, log: str) -> Transcript:
-    transcript, runs = Transcript(), list[tuple[str, list[str]]]()
+    transcript, runs = Transcript(client="aider"), list[tuple[str, list[str]]]()
     transcript.note_reply((model := _MODEL.search(log)) and model[1])
     for line in log.splitlines():
         if line.startswith("> ") or not (line.strip() or runs):  # aider's own output

@@ -5,6 +5,7 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -102,5 +103,5 @@ def _transcript(records: list[Json]) -> Transcript:
     if records and all(isinstance(record, dict) for record in records):
         for form in FORMATS:
             if form.recognises(records):
-                return form.read(records)
+                return replace(form.read(records), client=form.client)
     raise ValueError(f"unknown format; {EXPECTED}")

@@ -20,6 +20,7 @@ class Transcript:
     frame: Json = field(default_factory=dict)  # the body, without its history
     key: str = "messages"
     name: str = ""
+    client: str = ""
     items: list[Json] = field(default_factory=list)
     times: list[float] = field(default_factory=list)
     usage: dict[int, Usage] = field(default_factory=dict)  # by the length of the request

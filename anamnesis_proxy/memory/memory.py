@@ -12,13 +12,15 @@ from ..common.errors import UserError
 from ..common.files import write_atomically
 from ..common.log import Once
 from ..config.caller import Caller
-from ..config.settings import PROJECT_ID, Settings
+from ..config.places import PROJECT_ID, WORKTREE
+from ..config.settings import Settings
 from ..store.database import StoreError
-from ..store.entries import ACTIVE, CURRENT, WORKTREE, Content, Entry, Kind, Scope, Writer
+from ..store.entries import ACTIVE, CURRENT, Content, Entry, Kind, Scope, Writer
 from .entries import merging, rules
 from .project import git, sync
+from .project.identity import INDEXED, LOCAL
 from .project.ingest import Ingested, ingest
-from .project.workspace import DIGEST, LOCAL, EntryFiles, Workspace
+from .project.workspace import DIGEST, EntryFiles, Workspace
 from .retrieval import fulltext
 from .retrieval.library import Library
 from .retrieval.search import Hit, search
@@ -46,12 +48,12 @@ class Memory:
         library = Library(settings := settings or Settings())
         workspace = Workspace.find(folder) if folder else None
         project = (settings.project or None) if project is None else project
-        if workspace and project in (None, workspace.shared_id, workspace.project):
-            project = workspace.shared_id if team else workspace.project
+        if workspace and project in (None, workspace.shared_id, workspace.own_id):
+            project = workspace.shared_id if team else workspace.own_id
         if project and not PROJECT_ID.fullmatch(project):  # no request could name it
             raise UserError(f"A project's id has letters, digits, . _ and -, unlike {project!r}.")
         # A team's memory never goes into the files of whatever folder one stands in.
-        is_shared = workspace is not None and workspace.project == project and not team
+        is_shared = workspace is not None and workspace.own_id == project and not team
         scope = Scope(Caller(team=library.team_id(team) if team else "").owner, project or "")
         return cls(library, scope, workspace if is_shared else None)
 
@@ -230,12 +232,12 @@ class Memory:
             self.library.scrub(self.scope)
         self.library.prepare(self.scope)
         if self.workspace:
-            write_atomically(self.workspace.path(LOCAL, "indexed"), git.origin(root))
+            write_atomically(self.workspace.path(LOCAL, INDEXED), git.origin(root))
         return done
 
     def follow_commits(self) -> None:
         """Index the files again, if they were indexed at another commit."""
-        note = self.workspace and self.workspace.path(LOCAL, "indexed")
+        note = self.workspace and self.workspace.path(LOCAL, INDEXED)
         if (
             self.workspace
             and note

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Body, HTTPException, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from ..config.caller import Caller, key_id
-from ..config.settings import PROJECT_ID
+from ..config.places import PROJECT_ID
 from ..memory import exchange
 from ..memory.memory import Memory
 from ..memory.purge import purge

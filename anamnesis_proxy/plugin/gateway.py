@@ -10,6 +10,8 @@ from fastapi import APIRouter
 from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
+from ..config.places import PREFIX, PROJECT_HEADER, RUN_HEADER
+
 _scope: ContextVar[Scope | None] = ContextVar("anamnesis_scope", default=None)
 
 
@@ -25,11 +27,12 @@ def request_headers() -> dict[str, str]:
 
 @contextmanager
 def seeing_headers() -> Iterator[None]:
+    """Also turns our prefix of an address into the headers that it stands for."""
     app = server().app
     inner = app.middleware_stack or app.build_middleware_stack()
 
     async def outer(scope: Scope, receive: Receive, send: Send) -> None:
-        _scope.set(scope)
+        _scope.set(scope := _without_prefix(scope))
         await inner(scope, receive, send)
 
     with _replaced(app, "middleware_stack", outer):
@@ -67,6 +70,19 @@ def at_shutdown(close: Callable[[], Awaitable[None]]) -> Iterator[None]:
 
     with _replaced(server(), "proxy_shutdown_event", closing):
         yield
+
+
+def _without_prefix(scope: Scope) -> Scope:
+    if not (prefix := PREFIX.match(scope.get("path", ""))) or not prefix.lastindex:
+        return scope
+    given = {
+        name.encode(): value.encode()
+        for name, value in zip((RUN_HEADER, PROJECT_HEADER), prefix.groups(), strict=True)
+        if value
+    }
+    others = [pair for pair in scope["headers"] if pair[0] not in given]
+    paths = {name: scope[name][prefix.end() :] for name in ("path", "raw_path") if scope.get(name)}
+    return {**scope, **paths, "headers": [*others, *given.items()]}
 
 
 @contextmanager

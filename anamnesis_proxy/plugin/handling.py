@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from ..config.places import RUN_HEADER
 from ..core.formats.message import Json
 from ..core.formats.request import offers_provider_tools
 from ..core.policy.prices import Usage
@@ -75,6 +76,7 @@ class Handling:
             user=caller.user,
             key=caller.key,
             call_id=storable(call.id)[:LONGEST_NAME],
+            run=storable(call.headers.get(RUN_HEADER, ""))[:LONGEST_NAME],
             answered=False,
         )
         changed = {key: value for key, value in body.items() if value is not data[key]}

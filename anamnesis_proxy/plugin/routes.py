@@ -13,10 +13,13 @@ from ..config.caller import Caller
 from ..config.policies import Policies
 from ..config.settings import Policy
 from ..editors.remote import RemoteMemory
+from ..memory.entries.rules import storable
 from ..memory.retrieval.library import Library
+from ..reports import telling
 from ..reports.records import visible_to
 from ..store.database import StoreError
 from ..store.names import Names
+from ..store.requests import Requests
 from . import admin, dashboard, metrics
 from .access import Authenticated
 from .recorder import Recorder
@@ -62,6 +65,12 @@ def router(library: Library, policies: Policies, recorder: Recorder) -> APIRoute
             aliases = {}
         text = metrics.exposition(recorder.counts.rows(visible_to(caller).owner), aliases)
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    @routes.get("/v1/runs/{run}")
+    def summary(caller: Authenticated, run: str) -> Response:
+        recorder.finish()
+        found = Requests(library.database).of_run(visible_to(caller), storable(run))
+        return JSONResponse({"summary": telling.run_summary(*found)})
 
     @routes.api_route("/v1/mcp", methods=["GET", "POST", "DELETE"])
     async def mcp(request: Request, caller: Authenticated) -> Response:

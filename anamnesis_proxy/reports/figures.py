@@ -13,7 +13,7 @@ def short(count: float) -> str:
     return f"{count / size:.3g}{unit}".replace("1e+03", "1000")
 
 
-def saving(without: float, with_us: float) -> str:
+def saving(without: float, with_us: float, is_shadow: bool = False) -> str:
     """A loss is called one."""
     if not without:
         return "no price known"
@@ -21,4 +21,7 @@ def saving(without: float, with_us: float) -> str:
     if abs(share) < 0.0005:
         return "nothing saved"
     verdict = "saved" if share > 0 else "LOSS"
+    verdict = (
+        {"saved": "would be saved", "LOSS": "would be LOST"}[verdict] if is_shadow else verdict
+    )
     return f"{dollars(abs(without - with_us))} {verdict} ({abs(share):.0%})"

@@ -31,6 +31,7 @@ class Record(Struct):
     user: str = ""
     key: str = ""
     call_id: str = ""  # the gateway's
+    run: str = ""  # of a client that `wrap` started
     usage: Usage | None = None
     answered: bool = True  # a request that was refused, or is still waiting, has cost nothing
     spend: float = 0.0  # all that the gateway charged, output too
@@ -162,6 +163,7 @@ def _row(record: Record) -> dict[str, object]:
         "user_id": record.user,
         "key_id": record.key,
         "call_id": record.call_id,
+        "run": record.run,
         "sent_at": record.sent_at,
         "day": day_of(record.sent_at),
         "model": record.model,

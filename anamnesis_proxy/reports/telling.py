@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from ..common.words import counted
 from ..engine.report import Report
+from ..store.requests import Sums
+from .figures import saving, short
 from .records import Record, choices_in_force
 
 ACTIONS = {
@@ -83,6 +85,20 @@ def reason(report: Report) -> str:
     if report.action == "append" and report.tiers.cold:
         return "It continues an earlier cut, so the provider can read its start from the cache."
     return ""
+
+
+def run_summary(sums: Sums, is_shadow: bool) -> str:
+    """The line that `wrap` ends with."""
+    if not sums.requests:
+        return "no request came through the proxy."
+    requests, left_out = counted(sums.requests, "request"), sums.tokens_in - sums.tokens_out
+    if not sums.answered:
+        return f"{requests}, and no provider answered any."
+    if not (left_out or sums.cut):
+        return f"{requests}; nothing needed cutting, so nothing was saved."
+    tokens = f"{short(sums.tokens_out)} input tokens for {short(sums.tokens_in)}"
+    money = f" At list prices, estimated: {saving(sums.cost_without, sums.cost_with, is_shadow)}."
+    return f"{requests}; {'would have ' * is_shadow}sent {tokens}.{money * bool(sums.cost_without)}"
 
 
 def fates(records: list[Record]) -> list[Fate]:

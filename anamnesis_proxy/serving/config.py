@@ -9,22 +9,11 @@ import yaml
 
 from ..common import ollama
 from ..common.errors import UserError
+from .background import PROVIDERS
+from .launch import STAND_IN
 
 Config = dict[str, Any]
 CALLBACK = "anamnesis_proxy.plugin.handler"
-STAND_IN = "stand-in"
-PROVIDERS = {  # the variable that holds its key: its name in LiteLLM, and its models' bare names
-    "ANTHROPIC_API_KEY": ("anthropic", ["claude-*"]),
-    "OPENAI_API_KEY": ("openai", ["gpt-*", "o3*", "o4*"]),
-    "GEMINI_API_KEY": ("gemini", ["gemini-*"]),
-    "MISTRAL_API_KEY": ("mistral", ["mistral-*", "codestral-*", "devstral-*"]),
-    "DEEPSEEK_API_KEY": ("deepseek", ["deepseek-*"]),
-    "XAI_API_KEY": ("xai", ["grok-*"]),
-    "GROQ_API_KEY": ("groq", []),
-    "OPENROUTER_API_KEY": ("openrouter", []),
-}
-
-
 PRICES = (
     *("input_cost_per_token", "output_cost_per_token"),
     *("cache_creation_input_token_cost", "cache_read_input_token_cost"),

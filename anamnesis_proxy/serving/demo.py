@@ -11,8 +11,9 @@ from rich.table import Table
 
 from ..common.errors import UserError
 from ..core.formats.message import Json
-from .config import STAND_IN, save, stand_in_config
+from .config import save, stand_in_config
 from .gateway import SHIPPED_PRICES, running
+from .launch import STAND_IN
 
 BUDGET, TURNS, SHOWN_EVERY = 6_000, 60, 12
 FACT = "The staging database listens on port 6543."

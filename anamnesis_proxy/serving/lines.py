@@ -5,14 +5,11 @@ import shlex
 from pathlib import Path
 
 from .config import LOGIN_ONLY, Config
-
-CLAUDE_TIERS = ("FABLE", "OPUS", "SONNET", "HAIKU")
-TOOL_SEARCH = "ENABLE_TOOL_SEARCH"  # a custom address turns it off, which adds tokens
+from .launch import CLAUDE_TIERS, TOOL_SEARCH, login_variables
 
 
 def instructions(config: Config, url: str, shown_key: str, home: Path, login_file: Path) -> str:
-    models = config["model_list"]
-    names = list(dict.fromkeys(str(m.get("model_name")) for m in models if m != LOGIN_ONLY))
+    names = model_names(config)
     chat_models = (name for name in names if "*" not in name and "embed" not in name)
     local = shlex.quote(next(chat_models, "MODEL"))
 
@@ -37,8 +34,13 @@ def instructions(config: Config, url: str, shown_key: str, home: Path, login_fil
     return (
         f"\nanamnesis-proxy is listening on {url}\nDashboard: {url}/anamnesis/\n"
         f"Models:    {', '.join(names)}\nData:      {home}\n\n"
-        f"{clients}\n\nPress Ctrl+C to stop."
+        f"{clients}\n\nFor any client: anamnesis wrap CLIENT\nPress Ctrl+C to stop."
     )
+
+
+def model_names(config: Config) -> list[str]:
+    models = (model for model in config["model_list"] if model != LOGIN_ONLY)
+    return list(dict.fromkeys(str(model.get("model_name")) for model in models))
 
 
 def takes_login(config: Config) -> bool:
@@ -48,15 +50,5 @@ def takes_login(config: Config) -> bool:
 
 
 def login_settings(url: str, key: str) -> str:
-    """Claude Code's settings for a subscription: its login takes the usual place of our key.
-
-    They are a file, since a project's own settings outrank the shell's variables.
-    """
-    variables = {
-        "ANTHROPIC_BASE_URL": url,
-        "ANTHROPIC_CUSTOM_HEADERS": f"x-litellm-api-key: Bearer {key}",
-        "ANTHROPIC_AUTH_TOKEN": "",  # either would be used in place of the login
-        "ANTHROPIC_API_KEY": "",
-        TOOL_SEARCH: "true",
-    }
-    return json.dumps({"env": variables}, indent=2)
+    """They are a file, since a project's own settings outrank the shell's variables."""
+    return json.dumps({"env": login_variables(url, key)}, indent=2)

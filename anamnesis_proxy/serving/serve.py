@@ -13,7 +13,7 @@ from ..common.files import kept_secret, write_atomically
 from ..common.log import Once
 from ..config.policies import Policies
 from ..config.settings import Settings
-from . import lines
+from . import background, lines
 from .config import Config, discovered_config, read_config, resolved, save
 from .gateway import running
 
@@ -40,13 +40,16 @@ def serve_until_stopped(path: Path | None, host: str, port: int, workers: int) -
 
     _exit_on_signals()
     print("Starting LiteLLM…", flush=True)
-    with ExitStack() as stack:
+    with ExitStack() as registration, ExitStack() as stack:  # `stop` waits for the first
         saved = save(config, Path(stack.enter_context(TemporaryDirectory())))
         url, process = stack.enter_context(running(saved, environment, host, port, workers))
         login_file = settings.home / f"claude-{port}.json"
         if lines.takes_login(config):
             write_atomically(login_file, lines.login_settings(url, key), 0o600)
             stack.callback(login_file.unlink, missing_ok=True)
+        known = (lines.model_names(config), lines.takes_login(config), background.provider_keys())
+        proxy = background.Running(url, os.getpid(), key, shown_key, *known)
+        registration.enter_context(background.registered(settings.home, proxy))
         print(lines.instructions(config, url, shown_key, settings.home, login_file), flush=True)
         if code := process.wait():
             raise UserError(f"The LiteLLM proxy stopped with code {code}.")

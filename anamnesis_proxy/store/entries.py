@@ -16,6 +16,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
+from ..config.places import WORKTREE
 from .database import Database, Row, StoreError, insertion, where
 
 Kind = Literal["fact", "lesson"]
@@ -25,7 +26,6 @@ PAST: tuple[Status, ...] = ("superseded", "deprecated", "cancelled")
 UNAPPROVED: tuple[Status, ...] = ("candidate", "rejected")
 ACTIVE: tuple[Status, ...] = ("active",)
 MANUAL, FILE = "manual::", "project::"  # before the keys of remembered facts, and of indexed files
-WORKTREE = ".worktree."  # joins a project's id and a worktree's name
 ORDERS = {
     "oldest": "id",
     "newest": "id DESC",

@@ -106,7 +106,7 @@ class Requests:
     def totals(
         self, wanted: Filter, by: Sequence[Grouping], page: range = range(1 << 62)
     ) -> list[tuple[Row, bool, Sums]]:
-        """For each group, and apart for shadow mode. The dearest come first, unless it is by day."""
+        """For each group, and apart for shadow mode. Unless by day, the dearest come first."""
         condition, values = where(wanted.tests())
         groups = ", ".join([*by, "shadow"])
         order = groups if "day" in by else f"sum(cost_without) DESC, {groups}"
@@ -117,6 +117,14 @@ class Requests:
             (*values, len(page), page.start),
         )
         return [(row[: len(by)], bool(row[len(by)]), Sums(*row[len(by) + 1 :])) for row in rows]
+
+    def of_run(self, wanted: Filter, run: str) -> tuple[Sums, bool]:
+        """Of the requests of one wrapped client, and whether all were in shadow mode."""
+        condition, values = where({"run <> '' AND run = ?": run} | wanted.tests())
+        sums = ", ".join(f"coalesce(sum({name}), 0)" for name in _SUMMED)
+        query = f"SELECT count(*), {sums}, min(shadow) FROM requests WHERE {condition}"
+        ((*amounts, is_shadow),) = self._database.run(query, values)
+        return Sums(*amounts), bool(is_shadow)
 
     def trial_moments(self, wanted: Filter) -> dict[bool, Row]:
         """For each group: its conversations, then the sum and sum of squares of each measure."""

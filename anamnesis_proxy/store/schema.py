@@ -129,6 +129,8 @@ MIGRATIONS = [
     ALTER TABLE requests ADD COLUMN passed INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE requests ADD COLUMN failed INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE requests ADD COLUMN call_id TEXT NOT NULL DEFAULT '';
+    ALTER TABLE requests ADD COLUMN run TEXT NOT NULL DEFAULT '';
+    CREATE INDEX requests_by_run ON requests (run) WHERE run <> '';
     CREATE INDEX requests_by_call ON requests (call_id, sent_at);
     DROP INDEX requests_by_conversation;
     CREATE INDEX requests_by_conversation ON requests (conversation, sent_at);

@@ -18,14 +18,17 @@ class Command:
         folder.mkdir(parents=True, exist_ok=True)
         self.environment = os.environ | {"ANAMNESIS_HOME": str(home), "COLUMNS": "200"}
 
-    def run(self, *arguments, stdin=b"", code=0):
-        done = subprocess.run(
+    def attempt(self, *arguments, stdin=b""):
+        return subprocess.run(
             [PROGRAM, *map(str, arguments)],
             input=stdin,
             capture_output=True,
             cwd=self.folder,
             env=self.environment,
         )
+
+    def run(self, *arguments, stdin=b"", code=0):
+        done = self.attempt(*arguments, stdin=stdin)
         assert done.returncode == code, done.stderr.decode()
         assert b"Traceback" not in done.stderr
         return done

@@ -21,6 +21,8 @@ class Masking(CustomGuardrail):
     async def async_pre_call_hook(self, user_api_key_dict, cache, data, call_type):
         for message in data.get("messages") if call_type == "acompletion" else []:
             if isinstance(message, dict) and isinstance(message.get("content"), str):
+                if "top secret" in message["content"]:
+                    raise ValueError("Refused by the guardrail.")
                 message["content"] = message["content"].replace("hunter2", "[masked]")
         return data
 
@@ -31,6 +33,8 @@ class Recorder(CustomLogger):
         metadata = (params.get("metadata") or {}) | (params.get("litellm_metadata") or {})
         with Path(os.environ["SAVINGS_FILE"]).open("a") as file:
             print(json.dumps(metadata.get("compression_savings")), file=file)
+        with Path(os.environ["SAVINGS_FILE"]).with_name("logged").open("a") as file:
+            print(kwargs["standard_logging_object"]["metadata"]["spend_logs_metadata"], file=file)
 
 
 recorder = Recorder()

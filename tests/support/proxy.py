@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import anthropic
+import httpx
 import openai
 
 from anamnesis_proxy.serving.config import CALLBACK, save
@@ -46,6 +47,10 @@ class Proxy:
     def log(self):
         return (self.folder / "log").read_text()
 
+    def call(self, method, path, api_key=ADMIN, headers=None, **options):
+        headers = {"authorization": f"Bearer {api_key}"} | (headers or {})
+        return httpx.request(method, self.url + path, headers=headers, timeout=60, **options)
+
     def request(self, route, body, api_key=ADMIN, **options):
         """The official client's raw response."""
         if route in ("chat", "responses"):
@@ -58,7 +63,9 @@ class Proxy:
 
 
 @contextmanager
-def started(folder, upstream, settings=None, environment=None, workers=1, plugin=True):
+def started(
+    folder, upstream, settings=None, environment=None, workers=1, plugin=True, general=None
+):
     def model(name, real, info=None, **params):
         address = upstream.url if "anthropic" in real or "ollama" in real else f"{upstream.url}/v1"
         params = {"model": real, "api_base": address, "api_key": "unused"} | params
@@ -69,6 +76,7 @@ def started(folder, upstream, settings=None, environment=None, workers=1, plugin
         "model_list": [
             model("gpt-4o", "openai/gpt-4o"),
             model("claude-opus-5-5", "anthropic/claude-opus-5-5"),
+            model("gemini-3-pro", "gemini/gemini-3-pro-preview"),
             model("gpt-5.5", "openai/gpt-5.5"),
             model("busy", "openai/busy", {"max_input_tokens": 200_000}),
             model("spare", "openai/spare", {"max_input_tokens": 8_000}, **SPARES_PRICES),
@@ -88,7 +96,7 @@ def started(folder, upstream, settings=None, environment=None, workers=1, plugin
             "fallbacks": [{"busy": ["spare"]}],
             "context_window_fallbacks": [{"narrow": ["gpt-4o"]}],
         },
-        "general_settings": {"custom_auth": f"{PARTS}.authenticate"},
+        "general_settings": general or {"custom_auth": f"{PARTS}.authenticate"},
         "guardrails": [{"guardrail_name": "masking", "litellm_params": masking}],
         "callback_settings": {"anamnesis": {"home": str(folder / "home")} | (settings or {})},
     }
@@ -97,6 +105,8 @@ def started(folder, upstream, settings=None, environment=None, workers=1, plugin
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",
         "ANTHROPIC_API_BASE": upstream.url,
         "ANTHROPIC_API_KEY": "unused",
+        "GEMINI_API_BASE": upstream.url,
+        "GEMINI_API_KEY": "unused",
         "PYTHONPATH": str(Path(__file__).parents[2]),
         "SAVINGS_FILE": str(folder / "savings"),
     } | (environment or {})

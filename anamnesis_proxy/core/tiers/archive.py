@@ -4,7 +4,7 @@ import posixpath
 import re
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -46,8 +46,15 @@ class Span(NamedTuple):
 
 
 class Archive:
-    def __init__(self, history: History, embedder: Embedder | None, tuning: Tuning) -> None:
-        self.history, self.embedder, self.tuning = history, embedder, tuning
+    def __init__(
+        self,
+        history: History,
+        embedder: Embedder | None,
+        tuning: Tuning,
+        kinds: Collection[Kind] = frozenset(Kind),
+    ) -> None:
+        """Texts of other `kinds` are not indexed."""
+        self.history, self.embedder, self.tuning, self._kinds = history, embedder, tuning, kinds
         self.scorer = Scorer(embedder.dim if embedder else 0, tuning)
         self.record = Record(history)
         self.sources: list[Source] = []
@@ -126,7 +133,9 @@ class Archive:
             self._firsts.append(len(self.sources))
             for source in sources_of(history, self.record, index):
                 first = len(self) + len(rows)
-                for row, signal in self._split(source, densities):
+                for row, signal in (
+                    self._split(source, densities) if source.kind in self._kinds else ()
+                ):
                     rows.append(row)
                     signals.append(signal)
                 if (end := len(self) + len(rows)) > first:

@@ -74,8 +74,7 @@ def _call_pieces(shown: Shown, entry: Entry, call: Call) -> Iterator[Piece]:
     given = [s for s in sources if s.kind is not Kind.RECORD and s.message != call.answered]
     returned = [(s.stretch, entry.quotes[s]) for s in sources if s.message == call.answered]
     if call.gist and not returned and sources[0].kind is Kind.RECORD:
-        outputs = archive.sources_in(call.answered, call.gist[0].part)
-        returned = [(output.stretch, call.gist) for output in outputs[-1:]]
+        returned = [(call.gist_of, call.gist)]
 
     yield from _title(archive, call, is_recorded=sources[0].kind is Kind.RECORD)
     yield f" → {_ending(shown, call, sources)}]\n"

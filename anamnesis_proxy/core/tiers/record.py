@@ -58,6 +58,7 @@ class Record:
         if filled := [
             pair for pair in zip(outputs, texts, strict=True) if pair[0].end > pair[0].start
         ]:
+            call.gist_of = filled[0][0]
             call.gist = _gist(index, *filled[0], action.purpose, outcome)
         self._runs.setdefault(key, []).append(call)
         if process:

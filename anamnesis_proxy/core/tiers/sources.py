@@ -32,6 +32,7 @@ STANDING = (Kind.INSTRUCTION, Kind.PLAN, Kind.SKILL)
 TALK = (Kind.REQUEST, Kind.ANSWER, Kind.NOTICE, Kind.ATTACHMENT, Kind.REPLY, *STANDING)
 ACCOUNT = (*TALK, Kind.REMARK, Kind.REPORT, Kind.RECORD)
 TRAFFIC = (Kind.EDIT, Kind.OUTPUT)
+NOWHERE = Stretch(0, 0, 0)
 
 
 @dataclass(slots=True, eq=False)
@@ -46,6 +47,7 @@ class Call:
     answered: int  # the message with its result
     key: str  # calls with the same key do the same thing
     gist: list[Quote] = field(default_factory=list)  # the lines of its output that say the most
+    gist_of: Stretch = NOWHERE  # that output
 
 
 @dataclass(slots=True, eq=False)

@@ -16,7 +16,8 @@ from ...common.text import TextFile
 from ...store.entries import Entry
 from ..entries.wording import shortened
 from ..memory import Memory
-from ..project.workspace import LOCAL, Workspace
+from ..project.identity import LOCAL
+from ..project.workspace import Workspace
 
 MOST_EVENTS, EVENT_CHARS = 500, 2_000
 RULES_PER_REFLECTION = 20

@@ -39,13 +39,6 @@ def ignored(folder: Path) -> set[Path]:
     return {folder / os.fsdecode(name) for name in git(folder, "ls-files", *options).split(b"\0")}
 
 
-def worktree_name(folder: Path) -> str:
-    """Of the linked worktree that the folder lies in, if it does. It does not start git."""
-    link = next((p / ".git" for p in (folder, *folder.parents) if (p / ".git").exists()), None)
-    target = Path(os.fsdecode(link.read_bytes().strip())) if link and link.is_file() else Path()
-    return target.name if target.parent.name == "worktrees" else ""
-
-
 def origin(folder: Path) -> str:
     """Such as "branch main, at or after commit 1a2b3c4d". Empty outside a repository."""
     with suppress(FileNotFoundError):  # git is not installed

@@ -12,8 +12,8 @@ from ...common.text import TextFile
 from ...store.entries import CURRENT, Content, Entries, Entry, Scope
 from ..entries import rules
 from . import git
+from .identity import FOLDER, ID_FILE
 from .secrets import holds_secret, is_secret_file
-from .workspace import FOLDER, ID_FILE
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

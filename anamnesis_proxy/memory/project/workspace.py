@@ -3,7 +3,6 @@
 Each entry is one YAML file, so branches that add entries never conflict.
 """
 
-import hashlib
 import os
 import re
 import secrets
@@ -14,17 +13,14 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from ...common.errors import UserError
 from ...common.files import write_atomically
-from ...common.text import TextFile
-from ...config.settings import PROJECT_ID
-from ...store.entries import WORKTREE, Entry, Kind
+from ...store.entries import Entry, Kind
 from ..entries import rules
-from . import git
+from .identity import FOLDER, ID_FILE, LOCAL, Identity, inside, short_hash
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-FOLDER, ID_FILE, DIGEST = ".anamnesis", "project", "LEARNINGS.md"
-LOCAL = "local"  # what belongs to this checkout alone
+DIGEST = "LEARNINGS.md"
 
 
 class EntryFile(NamedTuple):
@@ -35,36 +31,15 @@ class EntryFile(NamedTuple):
 EntryFiles = dict[tuple[Kind, str], EntryFile]
 
 
-class Workspace:
-    def __init__(self, root: Path) -> None:
-        self.root, self.folder = root, root / FOLDER
-        self.shared_id = TextFile.of(
-            self.path(ID_FILE).read_bytes(), self.path(ID_FILE)
-        ).text.strip()
-        if not PROJECT_ID.fullmatch(self.shared_id):
-            raise UserError(
-                f"{self.folder / ID_FILE} must hold one id of letters, digits, . _ and -."
-            )
-        name = git.worktree_name(root)
-        self.project = self.shared_id + (f"{WORKTREE}{_hashed(name)}" if name else "")
-        """A git worktree has files of its own, and so memory of its own."""
-
-    @classmethod
-    def find(cls, start: Path) -> "Workspace | None":
-        folders = (start.resolve(), *start.resolve().parents)
-        return next((cls(root) for root in folders if (root / FOLDER / ID_FILE).is_file()), None)
-
+class Workspace(Identity):
     @classmethod
     def create(cls, root: Path) -> "Workspace":
         root = root.resolve()
         if not (root / FOLDER / ID_FILE).exists():
-            write_atomically(_inside(root, ID_FILE), f"{secrets.token_hex(8)}\n")
+            write_atomically(inside(root, ID_FILE), f"{secrets.token_hex(8)}\n")
         if not (root / FOLDER / ".gitignore").exists():
-            write_atomically(_inside(root, ".gitignore"), f"{LOCAL}/\n{DIGEST}\n")
+            write_atomically(inside(root, ".gitignore"), f"{LOCAL}/\n{DIGEST}\n")
         return cls(root)
-
-    def path(self, *names: str) -> Path:
-        return _inside(self.root, *names)
 
     def lock(self) -> "BaseFileLock":
         """Held while the files and the store are brought into step."""
@@ -76,7 +51,9 @@ class Workspace:
     def signature(self) -> str:
         """It changes whenever an entry file does."""
         states = ((path.name, path.stat()) for _, path in self._paths())
-        return _hashed(repr([(name, s.st_ctime_ns, s.st_ino, s.st_size) for name, s in states]), 32)
+        return short_hash(
+            repr([(name, s.st_ctime_ns, s.st_ino, s.st_size) for name, s in states]), 32
+        )
 
     def read(self, project: str) -> EntryFiles:
         files: EntryFiles = {}
@@ -105,19 +82,7 @@ class Workspace:
     def _free_path(self, entry: Entry) -> Path:
         """A person may have put another key into the file that has this key's name."""
         slug = re.sub(r"[^a-z0-9]+", "-", rules.bare_key(entry.key).lower()).strip("-")[:48]
-        stem = f"{slug or entry.kind}-{_hashed(f'{entry.kind}:{entry.key}')}"
+        stem = f"{slug or entry.kind}-{short_hash(f'{entry.kind}:{entry.key}')}"
         names = (f"{stem}-{number}.yaml" if number > 1 else f"{stem}.yaml" for number in count(1))
         paths = (self.path(f"{entry.kind}s") / name for name in names)
         return next(path for path in paths if not os.path.lexists(path))
-
-
-def _hashed(text: str, length: int = 8) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
-
-
-def _inside(root: Path, *names: str) -> Path:
-    """A cloned project may hold links; we never read or write through one."""
-    path = root.joinpath(FOLDER, *names)
-    if path.resolve() != path:
-        raise UserError(f"{path} is, or lies behind, a link. Replace the link with the real thing.")
-    return path

@@ -8,10 +8,11 @@ from typing import Protocol, TypeVar, get_args
 
 from cachetools import LRUCache
 
+from ...config.places import WORKTREE
 from ...config.settings import Policy, Settings
 from ...store.database import Database, StoreError
 from ...store.derived import Derived
-from ...store.entries import FILE, WORKTREE, Entries, Entry, Kind, Scope
+from ...store.entries import FILE, Entries, Entry, Kind, Scope
 from ...store.names import Names
 from ...store.opening import COMMAND_TIMEOUT, REQUEST_TIMEOUT, open_store
 from ..entries import teams
