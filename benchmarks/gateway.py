@@ -1,9 +1,9 @@
 """Through a real proxy, with the plugin and without: uv run python -m benchmarks.gateway"""
 
 import json
+import statistics
 import tempfile
-import threading
-import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -13,10 +13,15 @@ from tests.support.proxy import ADMIN, MODELS, started
 from tests.support.upstream import Upstream
 
 from .sessions import Session
-from .timing import spread, timed
+from .timing import p99, timed
 
-PATHS = {"chat": "/v1/chat/completions", "messages": "/v1/messages", "responses": "/v1/responses"}
-HEADERS = {"authorization": f"Bearer {ADMIN}", "content-type": "application/json"}
+PATHS = {
+    "chat": "/v1/chat/completions",
+    "messages": "/v1/messages",
+    "responses": "/v1/responses",
+    "gemini": "/v1beta/models/gemini-3-pro:generateContent",
+}
+RUNS = 5
 
 
 class Instant(Upstream):
@@ -27,63 +32,78 @@ class Instant(Upstream):
         return replies.Reply("1", body["model"], "Done.", 0, None)
 
 
-def session(dialect, seed, tokens):
-    return Session(dialect, seed, MODELS.get(dialect, "claude-opus-5-5")).grow(tokens)
-
-
-def post(client, dialect, encoded):
-    client.post(PATHS[dialect], content=encoded).raise_for_status()
-
-
-def connect(proxy):
-    return httpx.Client(base_url=proxy.url, headers=HEADERS, timeout=120)
-
-
-def long_requests(proxies):
-    for dialect in PATHS:
-        growing, times = session(dialect, 1, 95_000), {name: [] for name in proxies}
-        clients = {name: connect(proxy) for name, proxy in proxies.items()}
-        for _ in range(81):
-            encoded = json.dumps(growing.step().body())
-            for name, client in clients.items():
-                times[name].append(timed(post, client, dialect, encoded))
-        print(
-            f"{dialect}, about 130,000 tokens:",
-            "; ".join(f"{n} {spread(t[1:])}" for n, t in times.items()),
-        )
-
-
-def small_beside_large(proxies):
-    large = [json.dumps(session("chat", seed, 450_000).body()) for seed in range(10, 22)]
-    small = json.dumps(session("chat", 2, 1_000).body())
-    for name, proxy in proxies.items():
-
-        def send_large(client):
-            for encoded in large:
-                post(client, "chat", encoded)
-                time.sleep(0.5)
-
-        sender, client, times = (
-            threading.Thread(target=send_large, args=[connect(proxy)]),
-            connect(proxy),
-            [],
-        )
-        sender.start()
-        while sender.is_alive():
-            times.append(timed(post, client, "chat", small))
-        print(
-            f"A small request beside first sights of {len(large[0]) / 1e6:.1f} MB, {name}:"
-            f" {spread(times)}"
-        )
-
-
-if __name__ == "__main__":
+@contextmanager
+def side_by_side(settings):
+    """A proxy with the plugin, and one without."""
     upstream = Instant()
     with (
         tempfile.TemporaryDirectory() as one,
         tempfile.TemporaryDirectory() as two,
-        started(Path(one), upstream, {"budget": 32_000}) as ours,
+        started(Path(one), upstream, settings) as ours,
         started(Path(two), upstream, plugin=False) as bare,
     ):
-        for measure in (long_requests, small_beside_large):
-            measure({"with": ours, "without": bare})
+        yield ours, bare
+
+
+def session(dialect, seed, tokens):
+    model = (MODELS | {"gemini": "gemini-3-pro"}).get(dialect, "claude-opus-5-5")
+    return Session(dialect, seed, model).grow(tokens)
+
+
+def post(client, dialect, encoded):
+    return client.post(PATHS[dialect], content=encoded).raise_for_status()
+
+
+def connect(proxy, key=ADMIN):
+    headers = {"authorization": f"Bearer {key}", "content-type": "application/json"}
+    return httpx.Client(base_url=proxy.url, headers=headers, timeout=300)
+
+
+def compare(title, clients, dialect, bodies):
+    """Each body goes to both, in changing order. The figures are medians of the runs."""
+    runs = []
+    for run in range(RUNS):
+        times = ([], [])
+        for number, body in enumerate(bodies(run)):
+            encoded = json.dumps(body)
+            for side in (number % 2, 1 - number % 2):
+                times[side].append(timed(post, clients[side], dialect, encoded))
+        runs.append([(statistics.median(side[1:]), p99(side[1:])) for side in times])
+    figures = [
+        f"{name} {statistics.median(ours[n] / bare[n] for ours, bare in runs):.2f} of"
+        f" {statistics.median(bare[n] for _, bare in runs):.1f} ms"
+        for n, name in enumerate(("p50", "p99"))
+    ]
+    print(f"{dialect}, {title}: {', '.join(figures)}", flush=True)
+
+
+def growing(dialect):
+    def bodies(run):
+        talk = session(dialect, run, 95_000)
+        return (talk.step().body() for _ in range(81))
+
+    return bodies
+
+
+def chats(dialect, tokens):
+    """With no budget, a chat is left alone. One of 2,000 tokens is new each time."""
+
+    def bodies(run):
+        talk = session(dialect, f"chat {run}", 0).chatter(tokens // 150)
+        for number in range(41):
+            if tokens <= 2_000:
+                talk = session(dialect, f"{run} {number}", 0).chatter(tokens // 150)
+            yield talk.chatter(1).body()
+
+    return bodies
+
+
+if __name__ == "__main__":
+    with side_by_side({"budget": 32_000}) as proxies:
+        for wire in PATHS:
+            compare("130,000 tokens, cut", [*map(connect, proxies)], wire, growing(wire))
+    with side_by_side({}) as proxies:
+        for wire in PATHS:
+            for size in (2_000, 100_000):
+                title = f"{size:,} tokens, left alone"
+                compare(title, [*map(connect, proxies)], wire, chats(wire, size))

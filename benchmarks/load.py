@@ -29,7 +29,7 @@ class Forgetful(Upstream):
 
 
 def converse(proxy, number, until, outcomes):
-    dialect, client, talk = list(PATHS)[number % 3], connect(proxy), None
+    dialect, client, talk = list(PATHS)[number % len(PATHS)], connect(proxy), None
     while time.monotonic() < until:
         if not talk or len(talk.items) > LONGEST:
             talk = session(dialect, number := number + CONVERSATIONS, 50_000)

@@ -9,9 +9,12 @@ def timed(action, *arguments, **options):
     return 1_000 * (time.perf_counter() - started)
 
 
+def p99(values):
+    return statistics.quantiles(values, n=100, method="inclusive")[98]
+
+
 def spread(values, unit="ms"):
-    p99 = statistics.quantiles(values, n=100, method="inclusive")[98]
-    return f"p50 {statistics.median(values):.2f} {unit}, p99 {p99:.2f} {unit}"
+    return f"p50 {statistics.median(values):.2f} {unit}, p99 {p99(values):.2f} {unit}"
 
 
 def resident_mb(process="self"):

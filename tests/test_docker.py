@@ -44,8 +44,8 @@ def test_the_images_commands_install_start_and_pass_the_health_check(tmp_path):
     }
     options = {"shell": True, "env": environment, "cwd": tmp_path}
     version = re.search(r"litellm:v([\d.]+)", DOCKERFILE)[1]
-    base = f"uv venv -q --python {sys.executable} && uv pip install -q -p .venv 'litellm[proxy]=={version}'"
-    for command in (base, *instructions("RUN")):
+    base = f"uv pip install -q -p .venv 'litellm[proxy]=={version}'"
+    for command in (f"uv venv -q --python {sys.executable}", base, *instructions("RUN")):
         subprocess.run(command, check=True, **options)
     assert list(tmp_path.glob(f".venv/lib/*/site-packages/litellm-{version}.dist-info"))
 

@@ -56,7 +56,7 @@ def serve(
         Path | None, typer.Option(help="Your own LiteLLM file.", exists=True, dir_okay=False)
     ] = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 4000,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 4000,
     workers: Annotated[int, typer.Option(min=1)] = 1,
 ) -> None:
     """Start a LiteLLM proxy with the plugin, and print how to point a client at it."""

@@ -101,7 +101,8 @@ def _rows(groups: dict[str, list["Total"]]) -> Iterator[tuple[object, ...]]:
     for grouping, totals in groups.items():
         yield (f"By {grouping}",)
         for total in totals:
-            name = f"  {total.alias or total.name.removeprefix('team:')}{' (shadow)' if total.shadow else ''}"
+            name = f"  {total.alias or total.name.removeprefix('team:')}"
+            name += " (shadow)" if total.shadow else ""
             tokens = map(short, (total.tokens_in, total.tokens_out))
             costs = total.cost_without, total.cost_with
             yield (

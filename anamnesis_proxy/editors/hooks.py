@@ -91,7 +91,8 @@ def _holds(memory: Memory, past: Entry) -> bool:
 
 def _told(matches: list[relevance.Match]) -> list[str]:
     passages = (match.passage for match in sorted(matches, key=lambda match: -match.fit))
-    return list(dict.fromkeys(wording.told(*passage) for passage in passages))[:MOST_RECALLED]
+    texts = (wording.told(passage.entry, passage.start, passage.end) for passage in passages)
+    return list(dict.fromkeys(texts))[:MOST_RECALLED]
 
 
 def _embedder(memory: Memory) -> StaticEmbedder | None:

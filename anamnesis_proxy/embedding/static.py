@@ -12,6 +12,7 @@ from ..core.attention.scorer import unit
 from ..core.attention.terms import Bags
 
 BASE_MODEL = "Xenova/all-MiniLM-L6-v2"
+LIKE_MEANING = 0.5  # the cosine from which another word stands in for one
 
 
 def cache_folder() -> Path:
@@ -28,15 +29,24 @@ class StaticEmbedder:
             self._keys, self._vectors = table["keys"], table["vectors"].astype(np.float32)
         self._lengths = np.linalg.norm(self._vectors, axis=1)
         self.dim: int = self._vectors.shape[1]
+        self._alike = cache(self._nearest)
 
-    def neighbours(self, keys: Ints, least: float) -> tuple[Ints, Ints, Floats]:
+    def neighbours(self, keys: Ints) -> tuple[Ints, Ints, Floats]:
         """Other words of like meaning: the place in `keys`, the other word's key, the cosine."""
         rows, is_known = self._rows(keys)
         places = np.flatnonzero(is_known)
-        cosines = unit(self._vectors[rows[places]]) @ self._vectors.T / self._lengths
-        cosines[np.arange(len(places)), rows[places]] = 0
-        found, others = np.nonzero(cosines >= least)
-        return places[found], self._keys[others], cosines[found, others]
+        alike = [self._alike(row) for row in rows[places].tolist()]
+        others = np.concatenate([np.empty(0, np.int64), *(found for found, _ in alike)])
+        cosines = np.concatenate([np.empty(0), *(found for _, found in alike)])
+        return places.repeat([len(found) for found, _ in alike]), self._keys[others], cosines
+
+    def _nearest(self, row: int) -> tuple[Ints, Floats]:
+        # Unlike `@`, this wakes none of the BLAS threads, which would spin beside the proxy.
+        products = np.einsum("ij,j->i", self._vectors, self._vectors[row])
+        cosines = products / (self._lengths * self._lengths[row])
+        cosines[row] = 0
+        others = np.flatnonzero(cosines >= LIKE_MEANING)
+        return others, cosines[others]
 
     def informativeness(self, keys: Ints) -> Floats:
         """From near 0 for the commonest words, to 1 for rare and unknown ones."""

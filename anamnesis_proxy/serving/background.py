@@ -79,18 +79,13 @@ def find(home: Path) -> Running | None:
 
 
 def start(home: Path) -> Running:
-    from .gateway import free_port
-
+    """On any free port, so that 4000 is left to a gateway of the user's own."""
     with _lock(home, "starting"):
         if proxy := find(home):
             return proxy
-        try:
-            port = free_port(port=4000)
-        except UserError:
-            port = free_port()
         (log := home / LOG_FILE).touch(0o600)
         with log.open("wb") as file:
-            server = detached("serve", "--port", str(port), folder=home, output=file.fileno())
+            server = detached("serve", "--port", "0", folder=home, output=file.fileno())
         deadline = time.monotonic() + START_SECONDS
         while server.poll() is None and time.monotonic() < deadline:
             if proxy := find(home):

@@ -42,8 +42,11 @@ def discovered_config() -> Config:
     models = []
     for variable, (provider, patterns) in PROVIDERS.items():
         if os.environ.get(variable):
-            models += [_model(pattern, f"{provider}/{pattern}") for pattern in patterns]
-            models.append(_model(f"{provider}/*", f"{provider}/*"))
+            # LiteLLM reads this variable by itself, except on Gemini's own route.
+            address = os.environ.get("GEMINI_API_BASE") if provider == "gemini" else None
+            params = {"api_base": address} if address else {}
+            models += [_model(pattern, f"{provider}/{pattern}", **params) for pattern in patterns]
+            models.append(_model(f"{provider}/*", f"{provider}/*", **params))
     if not os.environ.get("ANTHROPIC_API_KEY"):
         models.append(LOGIN_ONLY)
     models += _ollama_models(ollama.default_address())

@@ -128,11 +128,8 @@ def _opencode(target: Target) -> Launch:
 
 
 def _gemini(target: Target) -> Launch:
-    defaults = target.file(
-        "defaults.json", {"security": {"auth": {"selectedType": "gemini-api-key"}}}
-    )
     variables = {"GOOGLE_GEMINI_BASE_URL": target.url, "GEMINI_API_KEY": target.proxy.key}
-    return Launch({"GEMINI_CLI_SYSTEM_DEFAULTS_PATH": defaults} | variables)
+    return Launch(variables | {"GEMINI_CLI_AUTH_OVERRIDE": "gemini-api-key"})
 
 
 def _qwen(target: Target) -> Launch:

@@ -15,7 +15,7 @@ from ..config.policies import Policies
 from ..config.settings import Settings
 from . import background, lines
 from .config import Config, discovered_config, read_config, resolved, save
-from .gateway import running
+from .gateway import free_port, running
 
 KEY_VARIABLE = "LITELLM_MASTER_KEY"
 CLIENT_VARIABLES = {
@@ -38,6 +38,7 @@ def serve_until_stopped(path: Path | None, host: str, port: int, workers: int) -
         folders = [str(path.resolve().parent), os.environ.get("PYTHONPATH", "")]
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
 
+    port = free_port(host, port)
     _exit_on_signals()
     print("Starting LiteLLM…", flush=True)
     with ExitStack() as registration, ExitStack() as stack:  # `stop` waits for the first

@@ -58,16 +58,21 @@ def _follow_files(project: Identity) -> None:
 
 
 def _run(command: list[str], environment: dict[str, str]) -> int:
-    client = subprocess.Popen(command, env=environment)
+    client: subprocess.Popen[bytes] | None = None
+    early: list[int] = []
 
     def pass_on(number: int, _: object) -> None:
-        if number in (signal.SIGINT, getattr(signal, "SIGQUIT", None)) and _has_terminal():
-            return  # the terminal has sent it to the client too
-        client.send_signal(number)
+        if not client:
+            early.append(number)
+        elif number not in (signal.SIGINT, getattr(signal, "SIGQUIT", 0)) or not _has_terminal():
+            client.send_signal(number)  # a terminal sends those two to the client itself
 
     for name in ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), pass_on)
+    client = subprocess.Popen(command, env=environment)
+    for number in early:
+        client.send_signal(number)
     code = client.wait()
     return code if code >= 0 else 128 - code
 

@@ -1,4 +1,5 @@
 """Each client's own shapes, made up small: whose words, which calls, and how they ended."""
+# ruff: noqa: E501
 
 import json
 
@@ -81,16 +82,17 @@ WRITTEN = {
 }  # fmt: skip
 
 
-def custom(number, script, output):
+def custom(number, script, printed=""):
+    output = [{"type": "input_text", "text": text} for text in (SCRIPT, printed) if text]
     call = {"call_id": f"c{number}", "type": "custom_tool_call", "name": "exec", "input": script}
     return [call, {"call_id": f"c{number}", "type": "custom_tool_call_output", "output": output}]
 
 
 ITEMS = {
     "codex": [
-        *custom(1, 'text((await tools.exec_command({"cmd": "cat /app/tax.py"})).output)', SCRIPT + SOURCE),
-        *custom(2, f"const patch = {json.dumps(PATCH)};\nawait tools.apply_patch(patch)", SCRIPT),
-        *custom(3, "text(await tools.exec_command({cmd: 'make deploy'}))", SCRIPT + compact({"exit_code": 2, "output": "boom\n"})),
+        *custom(1, 'text((await tools.exec_command({"cmd": "cat /app/tax.py"})).output)', SOURCE),
+        *custom(2, f"const patch = {json.dumps(PATCH)};\nawait tools.apply_patch(patch)"),
+        *custom(3, "text(await tools.exec_command({cmd: 'make deploy'}))", compact({"exit_code": 2, "output": "boom\n"})),
     ],
     "built-in tools": [
         {"type": "shell_call", "call_id": "1", "action": {"commands": ["cat /app/tax.py"]}},

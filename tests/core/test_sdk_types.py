@@ -1,4 +1,4 @@
-"""Every item and block type of the installed SDKs has been looked at, and is handled as its class."""
+"""Every item and block type of the installed SDKs is classed, and is handled as its class."""
 
 import json
 import typing

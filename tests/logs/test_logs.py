@@ -171,7 +171,8 @@ def test_opencodes_database_is_found_and_read(home):
 
 
 def test_aiders_file_holds_several_chats(home):
-    chat = "\n# aider chat started at 2027-01-0{} 10:00:00\n\n> Model: gpt-4o\n\n#### {}  \n\nOk.\n\n> Tokens: 9\n"
+    chat = "\n# aider chat started at 2027-01-0{} 10:00:00\n\n> Model: gpt-4o\n"
+    chat += "\n#### {}  \n\nOk.\n\n> Tokens: 9\n"
     write(home, {"project/.aider.chat.history.md": chat.format(3, "One.") + chat.format(4, "Two.")})
     (log,) = usual_logs(home / "project")
     assert [text_of(each.body(2)).split() for each in read_log(log.path)] == [["Two."], ["One."]]
@@ -186,7 +187,8 @@ def test_a_body_a_list_and_a_trajectory_are_read(tmp_path, dialect):
         tmp_path, {"body": json.dumps(body), "list": json.dumps(items), "traj": json.dumps(steps)}
     )
     assert [read_log(tmp_path / name)[0].items for name in ("body", "list")] == [items, items]
-    assert read_log(tmp_path / "traj")[0].items == session("chat").items
+    filled = [{k: v for k, v in item.items() if v is not None} for item in session("chat").items]
+    assert read_log(tmp_path / "traj")[0].items == filled
 
 
 def test_a_rewound_attempt_is_not_joined_to_the_conversation(tmp_path):

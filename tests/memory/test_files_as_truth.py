@@ -147,8 +147,9 @@ class Checkouts(RuleBasedStateMachine):
         }
         expected = {key: text for key, text in active.items() if (key, text) not in self.forgotten}
         assert {
-            rules.bare_key(key): memory.get(key).content.text for key in memory.keys()
-        } == expected  # noqa: SIM118
+            rules.bare_key(key): memory.get(key).content.text
+            for key in memory.keys()  # noqa: SIM118
+        } == expected
 
 
 TestCheckouts = Checkouts.TestCase

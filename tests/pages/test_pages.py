@@ -135,11 +135,9 @@ def test_all_memory_can_be_found_read_and_reviewed(proxy, page):
     lead = key(team_id="library", user_id="lead", team_member={"user_id": "lead", "role": "admin"})
     page.set_viewport_size({"width": 390, "height": 800})
     text = sign_in(page, proxy, key(team_id="library"), "memory")
-    assert ("302 entries" in text, "awaiting review\n" in text[:400], overflows(page)) == (
-        True,
-        False,
-        False,
-    )
+    assert "302 entries" in text
+    assert "1 awaiting review" not in text
+    assert not overflows(page)
     assert "注意" * 265 in after(page, lambda: page.click(".entries a"))
     sign_in(page, proxy, lead, "memory")
     page.fill("#search", "COROUTINE never")

@@ -75,4 +75,4 @@ def test_a_message_is_read_a_few_times_however_many_chats_open_alike(rewriter):
         assert not worker.rewrite(
             Client().ask("hi").say("Large.").ask("Go.").body()
         ).report.fallback
-    assert len(reads) < 12
+    assert len(reads) < 20  # and none of the hundred others

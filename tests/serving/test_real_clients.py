@@ -1,6 +1,6 @@
 """The real Claude Code and Codex programs, through the proxy, against the strict upstream.
 
-Opt in with the folder that holds them: REAL_CLIENTS=node_modules/.bin uv run pytest -k real_clients
+Opt in with the folder that holds them: REAL_CLIENTS=node_modules/.bin uv run pytest -k clients
 """
 
 import json
@@ -12,11 +12,10 @@ import subprocess
 import threading
 from contextlib import contextmanager
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
 
-from ..support import provider
+from ..support import offline, provider
 from ..support.client import code, readable
 from ..support.command import Command
 from ..support.files import write
@@ -28,15 +27,6 @@ TASK = "Read every part. And what is the name of our mascot?"
 FAILURE = "error: the walrus enclosure is locked"
 CLAUDE, CODEX = ("Any Anthropic", "Claude Code, after"), ("Any OpenAI", "Codex")
 TRUST = "--dangerously-bypass-hook-trust"  # Codex's flag for scripts; the hooks are this test's
-QUIET = {
-    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-    "DISABLE_AUTOUPDATER": "1",
-    "DISABLE_TELEMETRY": "1",
-}
-CODEX_QUIET = (
-    "check_for_update_on_startup = false\n[analytics]\nenabled = false\n"
-    "[features]\nplugins = false\napps = false\n"
-)
 
 
 class Laptop:
@@ -45,17 +35,16 @@ class Laptop:
     def __init__(self, folder, upstream):
         self.upstream = upstream
         self.anamnesis = anamnesis = Command(folder / "home", folder / "user" / "project")
-        clients = Path(os.environ["REAL_CLIENTS"]).resolve()
-        self.shell = QUIET | {
+        self.shell = offline.VARIABLES | {
             "HOME": str(folder / "user"),
-            "PATH": f"{clients}:{os.environ['PATH']}",
+            "PATH": offline.search_path(),
             "ANAMNESIS_HOME": str(folder / "home"),
             "ANAMNESIS_EMBEDDER": "none",
         }
         anamnesis.environment = self.shell.copy()
         self.files = {f"part_{n}.txt": code(random.Random(n), 120) for n in range(FILES)}
         write(anamnesis.folder, self.files)
-        write(folder / "user", {".claude/settings.json": "{}", ".codex/config.toml": CODEX_QUIET})
+        write(folder / "user", offline.FILES)
         anamnesis.git("init")
         anamnesis("init", "--no-ingest")
         anamnesis("remember", "vault", "The vault code is quokka-7.")

@@ -45,7 +45,7 @@ def as_gemini(messages):
             return call | {"thoughtSignature": provider.GEMINI_SIGNATURE} if is_first_call else call
         if block["type"] == "tool_result":
             name, response = names[block["tool_use_id"]], {"output": block["content"]}
-            if isinstance(block["content"], list) and block["content"][0]["type"] == "image":
+            if isinstance(block["content"], list) and block["content"][0].get("type") == "image":
                 shown = [part(picture, False) for picture in block["content"]]
                 return {"functionResponse": {"name": name, "response": {}, "parts": shown}}
             return {"functionResponse": {"name": name, "response": response}}

@@ -116,7 +116,8 @@ def _check_chat(body):
     roles = [message["role"] for message in body["messages"]]
     dialogue = [role for role in roles if role not in ("system", "developer")]
     require(dialogue[0] == "user", "A conversation must start with a user message")
-    for pair in pairwise(dialogue) if "qwen" not in body["model"] else ():  # it takes any order
+    takes_any_order = "qwen" in body["model"] or body["model"] == "gpt-4.1"
+    for pair in () if takes_any_order else pairwise(dialogue):
         require(pair != ("tool", "user"), "Unexpected role 'user' after role 'tool'")
         require(pair[0] != pair[1] or pair[0] == "tool", "conversation roles must alternate")
     waiting = set()

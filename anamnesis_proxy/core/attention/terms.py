@@ -35,6 +35,7 @@ STOP_WORDS = frozenset(
 _PUNCTUATION = bytes(set(string.punctuation.encode()) - set(b"_./-")) + b"\0"
 _TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+UNSPACED_RUN = regex.compile(f"[{_UNSPACED}]+")
 _PIECE = regex.compile(
     rf"([{_UNSPACED}]+)|(\p{{Lu}}+(?!\p{{Ll}})|\p{{Lu}}?[[\p{{L}}\p{{M}}]--[\p{{Lu}}{_UNSPACED}]]+|\d+)",
     regex.V1,
@@ -65,8 +66,12 @@ def packed_keys(text: str) -> bytes:
     return b"".join(map(_word_keys.__getitem__, _words(text)))
 
 
+def term_key(term: str) -> int:
+    return xxhash.xxh3_64_intdigest(term.encode(errors="replace")) & (NAME_FLAG - 1)
+
+
 def name_key(name: str) -> int:
-    return _key(name) | NAME_FLAG
+    return term_key(name) | NAME_FLAG
 
 
 def first_key(text: str) -> int:
@@ -88,13 +93,13 @@ def query_words(query: str) -> list[Word]:
         text = unicodedata.normalize("NFKC", raw.decode(errors="ignore")).strip("./-")
         pieces = _PIECE.findall(text)
         if len(pieces) > 1 and not any(unspaced for unspaced, _ in pieces):
-            parts = (_key(stem) for _, piece in pieces for stem in _stems(piece))
+            parts = (term_key(stem) for _, piece in pieces for stem in _stems(piece))
             whole = (_stems(text) or [text.lower()])[0]
-            words.append(Word(_key(whole), tuple(parts), text))
+            words.append(Word(term_key(whole), tuple(parts), text))
             continue
         for unspaced, spaced in pieces:
             pairs = [*map("".join, pairwise(unspaced))] or [unspaced]
-            words += [Word(_key(term)) for term in (pairs if unspaced else _stems(spaced))]
+            words += [Word(term_key(term)) for term in (pairs if unspaced else _stems(spaced))]
     return words
 
 
@@ -114,10 +119,6 @@ def spelling(key: int, text: str) -> tuple[str, ...]:
 
 def _words(text: str) -> list[bytes]:
     return text.encode(errors="replace").translate(_TO_SPACES).split()
-
-
-def _key(term: str) -> int:
-    return xxhash.xxh3_64_intdigest(term.encode(errors="replace")) & (NAME_FLAG - 1)
 
 
 def _names(word: str) -> Iterator[str]:
@@ -158,7 +159,7 @@ class _WordKeys(dict[bytes, bytes]):
 
     def __missing__(self, raw: bytes) -> bytes:
         word = raw.decode(errors="ignore")
-        keys = [*map(name_key, _names(word)), *map(_key, _plain_terms(word))]
+        keys = [*map(name_key, _names(word)), *map(term_key, _plain_terms(word))]
         packed = array("q", keys).tobytes()
         if len(raw) <= LONGEST_NAME:
             if len(self) >= CACHED_WORDS:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from pathlib import PurePosixPath
 
 from ...common.errors import UserError
 from ...store.entries import FILE, MANUAL, Content, Entry
@@ -10,6 +11,7 @@ __all__ = ["FILE", "MANUAL"]
 LARGEST_TEXT = 1 << 20  # bytes
 LARGEST_PIN = 8_000  # characters: a pin is in every request
 LONGEST_TITLE, LARGEST_LESSON = 300, 20_000
+PROSE_SUFFIXES = {".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc", ".org"}
 _KEY = re.compile(r"[a-zA-Z0-9_\-./:]{1,256}")
 
 
@@ -64,6 +66,11 @@ def searchable(entry: Entry) -> str:
 
 def bare_key(key: str) -> str:
     return key.removeprefix(MANUAL) if key.startswith(MANUAL) else key.removeprefix(FILE)
+
+
+def is_prose(file: str) -> bool:
+    path = PurePosixPath(file)
+    return path.suffix.lower() in PROSE_SUFFIXES or (not path.suffix and path.name.isupper())
 
 
 def storable(text: str) -> str:

@@ -13,7 +13,7 @@ from ...store.entries import CURRENT, Content, Entries, Entry, Scope
 from ..entries import rules
 from . import git
 from .identity import FOLDER, ID_FILE
-from .secrets import holds_secret, is_secret_file
+from .secrets import REDACTED, holds_secret, is_secret_file, without_secret_paragraphs
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -36,14 +36,14 @@ class Ingested:
 
 
 def is_stale(root: Path, entry: Entry) -> bool:
-    return _read(root, root / rules.bare_key(entry.key))[0] != entry.content.text
+    text, stored = _read(root, root / rules.bare_key(entry.key))[0], entry.content.text
+    return text != stored and (REDACTED not in stored or _safe(entry.key, text) != stored)
 
 
 def refresh(entries: Entries, owner: str, root: Path, stale: list[Entry]) -> None:
     """The old texts stay until the next `ingest`, since a conversation may have been given them."""
     origin = git.origin(root)
-    texts = (_read(root, root / rules.bare_key(entry.key))[0] for entry in stale)
-    safe = [None if text is None or holds_secret(text) else text for text in texts]
+    safe = [_safe(entry.key, _read(root, root / rules.bare_key(entry.key))[0]) for entry in stale]
     with entries.writing(owner) as writer:
         for entry, text in zip(stale, safe, strict=True):
             if text is None:
@@ -75,11 +75,13 @@ def ingest(
         name = rules.storable(path.relative_to(root).as_posix())
         key = rules.FILE + name
         text, reason = _read(root, path)
-        if text is not None and unseen.get(key) == text:
-            result.unchanged += 1
-        elif text is None or holds_secret(text):
+        if unseen.get(key) != text:
+            text = _safe(key, text)
+        if text is None:
             result.skipped[name] = reason or SECRET
             continue
+        if unseen.get(key) == text:
+            result.unchanged += 1
         else:
             result.updated += key in known
             result.added += key not in known
@@ -92,9 +94,16 @@ def ingest(
     return result
 
 
+def _safe(key: str, text: str | None) -> str | None:
+    """A manual often shows a made-up password, so prose loses only that paragraph."""
+    if text is None or not holds_secret(text):
+        return text
+    rest = without_secret_paragraphs(text) if rules.is_prose(rules.bare_key(key)) else ""
+    return rest if rest.replace(REDACTED, "").strip() and not holds_secret(rest) else None
+
+
 def _read(root: Path, path: Path) -> tuple[str | None, str]:
     """The text, or why there is none."""
-
     try:
         target = path.resolve()
         if not target.is_relative_to(root):

@@ -44,6 +44,12 @@ def redacted(text: str) -> str:
     return text
 
 
+def without_secret_paragraphs(text: str) -> str:
+    """A secret's neighbours go with it: its other half may match no pattern."""
+    pieces = regex.split(r"(\n\s*\n)", _KEY_BLOCK.sub(REDACTED, text))
+    return "".join(REDACTED if holds_secret(piece) else piece for piece in pieces)
+
+
 def _windows(text: str) -> Iterator[str]:
     return (text[start : start + LONGEST_LINE + 300] for start in range(0, len(text), LONGEST_LINE))
 

@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,27 +11,16 @@ import numpy as np
 from ...core.attention.arrays import Flags, Ints
 from ...core.attention.grid import TexGrid
 from ...core.attention.terms import bags
-from ...core.history import spans
 from ...store.database import StoreError
 from ...store.derived import Derived
 from ...store.entries import Entries, Entry, Kind, Mark, Scope
-from ..entries.rules import bare_key, searchable
+from .passages import Passage, genre, split
 
-PASSAGE_CHARS = 800
 UNSAVED_CHARS = 50_000  # a command indexes this much again rather than write the file anew
 CACHED_CHARS = 4 << 20
 BATCH = 2_000
+COLUMNS = 5  # the entry's id, its genre, and the place of a Passage
 _State = tuple[Mark, bytes, bytes, bytes]
-
-
-class Passage(NamedTuple):
-    entry: Entry
-    start: int
-    end: int
-
-    @property
-    def text(self) -> str:
-        return searchable(self.entry)[self.start : self.end]
 
 
 class Index:
@@ -52,6 +40,10 @@ class Index:
     @property
     def nbytes(self) -> int:
         return self.grid.nbytes + self._passages.nbytes + 2 * self._cached_chars + 5_000
+
+    @property
+    def genres(self) -> Ints:
+        return self._passages[:, 1]
 
     def __enter__(self) -> "Index":
         self._lock.acquire()
@@ -79,13 +71,13 @@ class Index:
         if self._cached_chars > CACHED_CHARS:
             self._cached, self._cached_chars = {}, 0
         cached = self._cached
-        if missing := [id_ for id_, _, _ in rows if id_ not in cached]:
+        if missing := [id_ for id_, *_ in rows if id_ not in cached]:
             for entry in self._entries.by_id(self.scope.owner, missing):
                 cached[entry.id] = entry
                 self._cached_chars += len(entry.content.text) + 200
         return {
-            document: Passage(cached[id_], start, end)
-            for document, (id_, start, end) in zip(documents, rows, strict=True)
+            document: Passage(cached[id_], *place)
+            for document, (id_, _, *place) in zip(documents, rows, strict=True)
             if id_ in cached and id_ not in self._overridden
         }
 
@@ -99,7 +91,7 @@ class Index:
 
     def _reset(self) -> None:
         self.grid, self._mark = TexGrid(), Mark()
-        self._passages: Ints = np.empty((0, 3), np.int64)  # entry id, start, end
+        self._passages: Ints = np.empty((0, COLUMNS), np.int64)
         self._cached, self._cached_chars, self._unsaved_chars = {}, 0, 0
 
     def _refresh(self) -> None:
@@ -135,15 +127,15 @@ class Index:
     def _add(self, entries: list[Entry]) -> None:
         rows, texts = [], []
         for entry in entries:
-            text = searchable(entry)
-            ranges = list(spans.split(text, size=PASSAGE_CHARS)) if self.kind == "fact" else []
-            for start, end in ranges or [(0, len(text))]:
-                rows.append((entry.id, start, end))
-                texts.append(text[start:end] if start else f"{bare_key(entry.key)}\n{text[:end]}")
+            kind = genre(entry)
+            for passage in split(entry):
+                rows.append((entry.id, kind, *passage[1:]))
+                texts.append(f"{passage.title}\n{passage.text}")
         for first in range(0, len(texts), BATCH):
             batch = texts[first : first + BATCH]
             self.grid.add(len(batch), bags(batch))
-        self._passages = np.concatenate([self._passages, np.array(rows, np.int64).reshape(-1, 3)])
+        added = np.array(rows, np.int64).reshape(-1, COLUMNS)
+        self._passages = np.concatenate([self._passages, added])
         self._unsaved_chars += sum(map(len, texts))
 
     def _load(self) -> None:
@@ -151,4 +143,4 @@ class Index:
             if state := self._derived.grid(*self._saved_as):
                 self._mark, postings, lengths, passages = msgspec.msgpack.decode(state, type=_State)
                 self.grid.load(postings, lengths)
-                self._passages = np.frombuffer(passages, np.int64).reshape(-1, 3)
+                self._passages = np.frombuffer(passages, np.int64).reshape(-1, COLUMNS)

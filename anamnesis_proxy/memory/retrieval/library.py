@@ -17,7 +17,8 @@ from ...store.names import Names
 from ...store.opening import COMMAND_TIMEOUT, REQUEST_TIMEOUT, open_store
 from ..entries import teams
 from ..project import ingest
-from .index import Index, Passage
+from .index import Index
+from .passages import Passage
 
 CACHE_BYTES, LEAST_BYTES = 256 << 20, 256 << 10  # the second bounds the number of indexes
 ATTEMPTS = 4

@@ -148,7 +148,7 @@ class Recollection:
         recalled = (self.texts.get(id_, "") for id_ in set(given) - {pin.id for pin in self.pins})
         room = max(int(MEMORY_SHARE * usual_room), LEAST_ROOM) - sum(map(self._cost, recalled))
         for _, passage in sorted(matches, key=lambda match: -match.fit):
-            if not (memo := self._screened(_item(*passage))):
+            if not (memo := self._screened(_item(passage.entry, passage.start, passage.end))):
                 continue
             tokens = self._cost(memo.text)
             if (

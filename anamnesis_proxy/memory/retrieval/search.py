@@ -9,7 +9,8 @@ import numpy as np
 from ...core.attention.arrays import Flags, Ints
 from ...core.attention.terms import Word, bags, query_words
 from ..entries.rules import bare_key
-from .index import Index, Passage
+from .index import Index
+from .passages import Passage
 
 LONGEST_QUERY = 10_000
 MOST_CHECKED = 2_000  # passages that hold all the pieces of one compound
