@@ -215,7 +215,8 @@ class Scorer:
         pulls = (np.exp(np.maximum(rates * ages, -30)) * share).astype(np.float32)
         # An average of many turns resembles every span, unless what they all share is taken out.
         pulls[1:] -= pulls[1:].mean(axis=1, keepdims=True)
-        positive: Floats = np.maximum(unit(pulls @ vectors) @ vectors.T, 0)
+        anchors = unit(np.einsum("as,sd->ad", pulls, vectors))  # `@` would wake BLAS's threads
+        positive: Floats = np.maximum(np.einsum("ad,sd->as", anchors, vectors), 0)
         return positive
 
     def _spread(self, match: Floats) -> Floats:

@@ -21,6 +21,9 @@ class Files:
                 self._by_end.setdefault(end, {})[path] = message
         return path
 
+    def has_name(self, name: str) -> bool:
+        return name.rpartition("/")[2] in self._by_end
+
     def ending_in(self, name: str) -> Iterator[str]:
         """The known files that a path, or the end of one, could stand for."""
         alike = self._by_end.get(_end(name), {})

@@ -19,6 +19,7 @@ from ..history.history import History
 from ..tuning import Tuning
 from ..view.template import quoted
 from ..view.view import Form, Quote
+from .mentions import Mention, mention_in
 from .record import Record
 from .salience import salience
 from .sorting import sources_of
@@ -63,13 +64,15 @@ class Archive:
         self._firsts: list[int] = []  # the first source that came with each message
         self._by_part: dict[tuple[int, int], list[Source]] = {}
         self._lines: list[array[int] | None] = []
+        self._mentions: dict[int, tuple[int, Mention]] = {}
 
     def __len__(self) -> int:
         return len(self._rows.values)
 
     @property
     def nbytes(self) -> int:
-        return self.scorer.nbytes + self._rows.nbytes + 500 * len(self.sources) + 150 * len(self)
+        objects = 500 * len(self.sources) + 150 * len(self) + 300 * len(self._mentions)
+        return self.scorer.nbytes + self._rows.nbytes + objects
 
     def column(self, name: str) -> Ints:
         return self._rows.values[:, Span._fields.index(name)]
@@ -100,6 +103,15 @@ class Archive:
         if (lines := self._lines[number]) is None:
             lines = self._lines[number] = array("q", map(hash, telling_lines(self.text(number))))
         return lines
+
+    def mention(self, key: int, number: int) -> Mention:
+        """Of the name with that key, in that span. The next cut will mostly ask for the same."""
+        known = self._mentions.get(key)
+        if not known or known[0] != number:
+            source, _, start, end, *_ = self._rows.values[number].tolist()
+            mention = mention_in(self.history, self.sources[source], slice(start, end), key)
+            known = self._mentions[key] = number, mention
+        return known[1]
 
     def sources_with(self, message: int) -> list[Source]:
         """Those of a message's own texts, and of the calls that it answers."""
@@ -161,6 +173,7 @@ class Archive:
         count = dropped[0].spans.start if dropped else len(self)
         for source in dropped:
             self._by_part[source.message, source.stretch.part].pop()
+        self._mentions = {key: known for key, known in self._mentions.items() if known[0] < count}
         self.scorer.truncate(count)
         self.record.truncate(length)
         self._rows.truncate(count)

@@ -78,6 +78,8 @@ class Record:
 
     def named(self, name: str, before: int) -> str:
         """The one known file whose path ends in this."""
+        if not self._files.has_name(name):
+            return ""
         known = (file for file in self._files.ending_in(name) if self.knows(file, before))
         files = list(islice(known, 2))
         return files[0] if len(files) == 1 else ""
