@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from anamnesis_proxy import Memory, Settings
@@ -11,7 +12,7 @@ from tests.support.proxy import key
 from .gateway import RUNS, connect, post, session, side_by_side
 from .timing import resident_mb, timed
 
-BURST, TOKENS = 40, 270_000
+BURST, TOKENS, PAUSE_SECONDS = 40, 265_000, 0.1
 QUESTION = "Which port does the staging database use?"
 
 
@@ -31,6 +32,7 @@ def beside_a_burst(proxy, bodies):
         while not all(each.done() for each in sent):
             waits.append(timed(ask))
             sizes.append(resident_mb(proxy.process.pid))
+            time.sleep(PAUSE_SECONDS)
     return max(waits), sum(lacking), max(sizes), max(each.result() for each in sent)
 
 

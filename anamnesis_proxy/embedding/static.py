@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +63,8 @@ class StaticEmbedder:
         rows, owners = rows[is_known], terms.owners[is_known]
         sums = np.zeros((len(texts), self.dim), np.float32)
         starts = np.flatnonzero(run_starts(owners))
-        sums[owners[starts]] = np.add.reduceat(self._vectors[rows], starts)
+        for start, end in pairwise([*starts.tolist(), len(rows)]):  # `reduceat` is slower
+            self._vectors.take(rows[start:end], axis=0).sum(axis=0, out=sums[owners[start]])
         return unit(sums)
 
 

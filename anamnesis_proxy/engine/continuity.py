@@ -93,7 +93,7 @@ class Continuity:
 
     def may_have_lost_view(self) -> bool:
         history = self._history
-        if self.last or not any(history.thinking):
+        if self.last or not history.thinking.total():
             return False
         length = next(history.turn_starts(0), 0)  # of the request that the latest reply answers
         with suppress(StoreError):
@@ -129,7 +129,7 @@ class Continuity:
 
     def _may_follow_other_lane(self) -> bool:
         """Whether the history's thinking may be bound to a view that this lane did not send."""
-        if self.lane is Lane.SHADOW or not any(self._history.thinking) or not self.other:
+        if self.lane is Lane.SHADOW or not self._history.thinking.total() or not self.other:
             return False
         return self.other.view.alters or bool(self.last and self.last.view.alters)
 

@@ -6,9 +6,8 @@ All of it is derived: a conversation that is dropped is read again, with the sam
 import itertools
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache, TTLCache
@@ -110,13 +109,21 @@ class _Idle(NamedTuple):
 
     @classmethod
     def of(cls, conversation: Conversation) -> "_Idle":
-        messages = conversation.history.messages
-        places = (
-            len(messages) - 1,
-            max(len(messages) - SHORT_BRANCH, (len(messages) + 1) // 2) - 1,
-        )
-        tip, trunk = ((index, messages[index].fingerprint()) for index in places)
-        return cls(conversation, conversation.nbytes, tip, trunk)
+        seen = conversation.history.fingerprints
+        tip, trunk = len(seen) - 1, max(len(seen) - SHORT_BRANCH, (len(seen) + 1) // 2) - 1
+        return cls(conversation, conversation.nbytes, (tip, seen[tip]), (trunk, seen[trunk]))
+
+
+class _Fingerprints(dict[int, bytes]):
+    """Of a request's messages, read only when they are asked for."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+
+    def __missing__(self, index: int) -> bytes:
+        wire, raws = self._request.format, self._request.history
+        self[index] = wire.read_any(raws[index]).fingerprint() if index < len(raws) else b""
+        return self[index]
 
 
 class Conversations:
@@ -136,16 +143,9 @@ class Conversations:
         self, owner: str, request: Request, count: Counter, host: Host
     ) -> Iterator[Conversation]:
         """The request's conversation, up to date. No other request can have it meanwhile."""
-
-        @cache
-        def fingerprint(index: int) -> bytes:
-            is_there = index < len(request.history)
-            return (
-                request.format.read_any(request.history[index]).fingerprint() if is_there else b""
-            )
-
-        opening = (owner, request.format.history_key, fingerprint(0))
-        known, shared = self._take(opening, request, fingerprint)
+        fingerprints = _Fingerprints(request)
+        opening = (owner, request.format.history_key, fingerprints[0])
+        known, shared = self._take(opening, request, fingerprints)
         if host.most_unread is not None and _exceeds(request.history[shared:], host.most_unread):
             if known:
                 self._put(opening, known)
@@ -158,7 +158,7 @@ class Conversations:
         self._put(opening, conversation)
 
     def _take(
-        self, opening: tuple[str, str, bytes], request: Request, fingerprint: Callable[[int], bytes]
+        self, opening: tuple[str, str, bytes], request: Request, fingerprints: _Fingerprints
     ) -> tuple[Conversation | None, int]:
         """The longest that the request continues, or else that it branches from near the end."""
         with self._lock:
@@ -169,7 +169,7 @@ class Conversations:
             if len(alike) == 1:
                 return 1
             return next(
-                (at + 1 for at, seen in (idle.tip, idle.trunk) if fingerprint(at) == seen), 0
+                (at + 1 for at, seen in (idle.tip, idle.trunk) if fingerprints[at] == seen), 0
             )
 
         fits = {number: fit(idle) for number, idle in alike.items()}

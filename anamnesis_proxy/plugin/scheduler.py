@@ -17,7 +17,7 @@ from ..engine.host import HeavyWorkError, Host
 
 LIGHT_THREADS = 8
 LIGHT_CHARS = 200_000
-SLICE_SECONDS = 0.001  # of heavy work, between two turns of the event loop
+SHORTEST_SLICE, LONGEST_SLICE = 0.001, 0.02  # seconds of heavy work, between two turns of the loop
 LONGEST_PAUSE = 0.25  # so that a gateway that is always busy still gets it done
 T = TypeVar("T")
 
@@ -89,8 +89,9 @@ class _Pace:
         self._loop, self._until = loop, 0.0
 
     def __call__(self) -> None:
-        if time.perf_counter() > self._until:
+        if (paused := time.perf_counter()) > self._until:
             turned = threading.Event()
             self._loop.call_soon_threadsafe(turned.set)
             turned.wait(LONGEST_PAUSE)
-            self._until = time.perf_counter() + SLICE_SECONDS
+            resumed = time.perf_counter()  # on a busy loop, the two take equal turns
+            self._until = resumed + min(max(resumed - paused, SHORTEST_SLICE), LONGEST_SLICE)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from ..common.errors import UserError
 from ..core.clients.reader import reader_for
@@ -82,9 +82,7 @@ def _as_logged(transcript: Transcript) -> tuple[list[Step], Fit]:
     request = Request.read(transcript.body(len(transcript.items)))
     history, first = history_of(request), len(request.preamble)
     frame = sum(count_tokens(text) + MESSAGE_TOKENS for text in request.frame_texts())
-    sizes = [
-        *accumulate(map(sum, zip(history.tokens, history.thinking, strict=True)), initial=frame)
-    ]
+    sizes = [frame + history.total(0, end) for end in range(len(history) + 1)]
     calls, said, usage = list(losses.calls(history)), _said(history, first), transcript.usage
     found = fit({first + call.length: sizes[call.length] for call in calls}, usage)
     steps = [

@@ -141,6 +141,12 @@ def test_extreme_sizes_are_cut_under_a_cap_on_memory_and_time(extreme, tmp_path)
     assert done.stdout == b"cut 0\n", done.stderr.decode()
 
 
+def test_a_history_too_long_to_index_whole_keeps_the_persons_words(send, monkeypatch):
+    monkeypatch.setattr("anamnesis_proxy.core.tiers.archive.MESSAGES_WITH_CALLS", 40)
+    client = Client().ask("Go.").work(5).say("Yes?").ask("The vault code is quokka-7.").work(80)
+    assert "quokka-7" in str(send(client).body)
+
+
 if __name__ == "__main__":
     client = Client().ask("Go.")
     EXTREMES[sys.argv[1]](client)

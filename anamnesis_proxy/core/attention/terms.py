@@ -10,9 +10,9 @@ import sys
 import threading
 import unicodedata
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import AnyStr, NamedTuple
 
 import numpy as np
 import regex
@@ -37,9 +37,10 @@ _TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 UNSPACED_RUN = regex.compile(f"[{_UNSPACED}]+")
 _PIECE = regex.compile(
-    rf"([{_UNSPACED}]+)|(\p{{Lu}}+(?!\p{{Ll}})|\p{{Lu}}?[[\p{{L}}\p{{M}}]--[\p{{Lu}}{_UNSPACED}]]+|\d+)",
+    rf"[{_UNSPACED}]+|\p{{Lu}}+(?!\p{{Ll}})|\p{{Lu}}?[[\p{{L}}\p{{M}}]--[\p{{Lu}}{_UNSPACED}]]+|\d+",
     regex.V1,
 )
+_ASCII_PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")  # the same, several times as fast
 _COMPOUND = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_./-]*[A-Za-z0-9_]")
 CODE_LIKE = re.compile(r"[A-Za-z][_/.][A-Za-z]|[a-z][A-Z]|\A_+[A-Za-z]")
 _stemmer, _stemmer_lock = Stemmer.Stemmer("english", 0), threading.Lock()
@@ -63,7 +64,7 @@ def bags(texts: Sequence[str]) -> Bags:
 
 def packed_keys(text: str) -> bytes:
     """Every term of the text, in order, as 64-bit integers."""
-    return b"".join(map(_word_keys.__getitem__, _words(text)))
+    return b"".join(map(_by_word.__getitem__, _words(text)))
 
 
 def term_key(term: str) -> int:
@@ -92,81 +93,99 @@ def query_words(query: str) -> list[Word]:
     for raw in _words(query):
         text = unicodedata.normalize("NFKC", raw.decode(errors="ignore")).strip("./-")
         pieces = _PIECE.findall(text)
-        if len(pieces) > 1 and not any(unspaced for unspaced, _ in pieces):
-            parts = (term_key(stem) for _, piece in pieces for stem in _stems(piece))
+        if len(pieces) > 1 and not UNSPACED_RUN.search(text):
+            parts = (term_key(stem) for piece in pieces for stem in _stems(piece))
             whole = (_stems(text) or [text.lower()])[0]
             words.append(Word(term_key(whole), tuple(parts), text))
             continue
-        for unspaced, spaced in pieces:
-            pairs = [*map("".join, pairwise(unspaced))] or [unspaced]
-            words += [Word(term_key(term)) for term in (pairs if unspaced else _stems(spaced))]
+        for piece in pieces:
+            pairs = [*map("".join, pairwise(piece))] or [piece]
+            terms = pairs if UNSPACED_RUN.match(piece) else _stems(piece)
+            words += [Word(term_key(term)) for term in terms]
     return words
 
 
 def spelling(key: int, text: str) -> tuple[str, ...]:
     """The name with this key, which stands in `text`, and then the shorter names inside it."""
-    if (names := _spellings.get(key)) and names[0] in text:
-        return names
-    packed = key.to_bytes(8, sys.byteorder)
-    words = (word.decode(errors="ignore") for word in _words(text) if packed in _word_keys[word])
-    name = next((name for word in words for name in _names(word) if name_key(name) == key), "")
-    if not name:
-        return ()
-    if len(_spellings) >= CACHED_NAMES:
-        _spellings.clear()
-    return _spellings.setdefault(key, (name, *(inner for inner in _names(name) if inner != name)))
+    if not (name := _spellings.get(key)) or name not in text:
+        found = (name for word in _words(text) for name in _names(word.decode(errors="ignore")))
+        name = next((name for name in found if name_key(name) == key), "")
+    has_inner = "." in name or "/" in name
+    return tuple(dict.fromkeys([name, *_names(name)])) if has_inner else (name,) * bool(name)
 
 
 def _words(text: str) -> list[bytes]:
     return text.encode(errors="replace").translate(_TO_SPACES).split()
 
 
-def _names(word: str) -> Iterator[str]:
+def _names(word: str) -> list[str]:
+    return [name for whole in _COMPOUND.findall(word) for name in _names_in(whole)]
+
+
+def _names_in(whole: str) -> list[str]:
     """`pkg/load.go` is a name, and so is `load.go`; `state.AgentType`, and so is `AgentType`."""
-    for whole in _COMPOUND.findall(word):
-        if 4 < len(whole) <= LONGEST_NAME and CODE_LIKE.search(whole):
-            last = whole.rpartition("/")[2]
-            yield whole
-            inner = (last, *last.split("."))
-            yield from (name for name in inner if name != whole and CODE_LIKE.search(name))
-
-
-def _plain_terms(word: str) -> Iterator[str]:
-    word = unicodedata.normalize("NFKC", word)
-    pieces = _PIECE.findall(word)
-    for unspaced, spaced in pieces:
-        if unspaced:
-            yield from unspaced
-            yield from map("".join, pairwise(unspaced))
-        else:
-            yield from _stems(spaced)
-    if len(pieces) > 1:  # so that "v1.2", "TLS13" and "getUser" are found whole, in any case
-        for whole in _COMPOUND.findall(word):
-            inner = (name for name in _names(whole) if name != whole)
-            yield from (stem for name in inner for stem in _stems(name))
-            yield from _stems(whole) or [whole.lower()]
+    if not (4 < len(whole) <= LONGEST_NAME and CODE_LIKE.search(whole)):
+        return []
+    last = whole.rpartition("/")[2]
+    inner = [last, *last.split(".")] if "." in last else [last]
+    return [whole, *[name for name in inner if name != whole and CODE_LIKE.search(name)]]
 
 
 def _stems(word: str) -> list[str]:
     if (folded := word.casefold()) in STOP_WORDS:
         return []
+    if not folded[-1].isalpha():
+        return [folded]
     with _stemmer_lock:
         return [_stemmer.stemWord(folded)]
 
 
-class _WordKeys(dict[bytes, bytes]):
+def _pack(keys: Iterable[int]) -> bytes:
+    return array("q", keys).tobytes()
+
+
+def _piece_keys(piece: str) -> bytes:
+    is_unspaced = not piece.isascii() and UNSPACED_RUN.match(piece)
+    terms = [*piece, *map("".join, pairwise(piece))] if is_unspaced else _stems(piece)
+    return _pack(map(term_key, terms))
+
+
+def _keys_of(raw: bytes) -> bytes:
+    """Of a run without spaces: its names, its pieces, and then its compounds whole."""
+    word = raw.decode(errors="ignore")
+    plain = word if word.isascii() else unicodedata.normalize("NFKC", word)
+    pieces = (_ASCII_PIECE if plain.isascii() else _PIECE).findall(plain)
+    names, wholes = [], []
+    for whole in _COMPOUND.findall(plain):
+        inside = _names_in(whole)
+        names += inside
+        if len(pieces) > 1:  # so that "v1.2", "TLS13" and "getUser" are found whole, in any case
+            wholes += [stem for name in inside[1:] for stem in _stems(name)]
+            wholes += _stems(whole) or [whole.lower()]
+    names = names if plain is word else _names(word)  # as they are spelled
+    keys = list(map(name_key, names))
+    if len(_spellings) >= CACHED_NAMES:
+        _spellings.clear()
+    _spellings.update(zip(keys, names, strict=True))
+    return b"".join(
+        [_pack(keys), *map(_by_piece.__getitem__, pieces), _pack(map(term_key, wholes))]
+    )
+
+
+class _Memo(dict[AnyStr, bytes]):
     """Most words have been seen before, so analysis is one dictionary look-up."""
 
-    def __missing__(self, raw: bytes) -> bytes:
-        word = raw.decode(errors="ignore")
-        keys = [*map(name_key, _names(word)), *map(term_key, _plain_terms(word))]
-        packed = array("q", keys).tobytes()
-        if len(raw) <= LONGEST_NAME:
+    def __init__(self, analyse: Callable[[AnyStr], bytes]) -> None:
+        self._analyse: Callable[[AnyStr], bytes] = analyse
+
+    def __missing__(self, word: AnyStr) -> bytes:
+        packed = self._analyse(word)
+        if len(word) <= LONGEST_NAME:
             if len(self) >= CACHED_WORDS:
                 self.clear()
-            self[raw] = packed
+            self[word] = packed
         return packed
 
 
-_word_keys = _WordKeys()
-_spellings: dict[int, tuple[str, ...]] = {}
+_by_word, _by_piece = _Memo(_keys_of), _Memo(_piece_keys)
+_spellings: dict[int, str] = {}

@@ -72,7 +72,7 @@ class Action(NamedTuple):
         return Stretch(self.part, self.name.start, self.encoded.end)
 
 
-def native_call(parts: list[Part], number: int) -> Action:
+def native_call(parts: Sequence[Part], number: int) -> Action:
     """The call at part `number`, not yet understood."""
     call = parts[number]
     assert isinstance(call, ToolCall)
@@ -113,7 +113,7 @@ def understood(action: Action, tools: Mapping[str, Purpose]) -> Action:
     return action._replace(purpose=purpose, subjects=() if is_search else places, reads=places)
 
 
-def may_replace_text(parts: list[Part]) -> bool:
+def may_replace_text(parts: Sequence[Part]) -> bool:
     """Far quicker than reading the calls, and false for most messages."""
     arguments = (part for part in parts if isinstance(part, Argument))
     return any(general.OLD_TEXT_KEY.fullmatch(a.key) or "\n-" in a.text for a in arguments)

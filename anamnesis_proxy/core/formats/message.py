@@ -4,7 +4,7 @@ Parts are what the wire holds, and no more. Who wrote a text and what a call did
 to say, so a history's identity and the stored views do not change when a client's reader does.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, Literal, NamedTuple
 
 import xxhash
@@ -33,7 +33,7 @@ class MalformedError(ValueError):
     """The body is not a request that we can read. Refusing it is the gateway's job."""
 
 
-class Text(Struct, frozen=True):
+class Text(Struct, frozen=True, gc=False):
     text: str
     path: Path
     answers: str = ""  # the id of the call that it is the output of
@@ -41,7 +41,7 @@ class Text(Struct, frozen=True):
     encoded: str = ""  # as it was sent, if `text` is decoded from it
 
 
-class Media(Struct, frozen=True):
+class Media(Struct, frozen=True, gc=False):
     """A picture, a document or a recording. It can only be left out whole."""
 
     text: str  # what it is, such as "an image"
@@ -52,7 +52,7 @@ class Media(Struct, frozen=True):
     answers: str = ""
 
 
-class ToolCall(Struct, frozen=True):
+class ToolCall(Struct, frozen=True, gc=False):
     """Its arguments are the parts that follow it."""
 
     text: str  # the name, a space, and the arguments as they were sent
@@ -61,14 +61,14 @@ class ToolCall(Struct, frozen=True):
     is_async: bool = False  # its result may come in a later turn
 
 
-class Argument(Struct, frozen=True):
+class Argument(Struct, frozen=True, gc=False):
     """One string among a call's arguments, decoded."""
 
     text: str
     key: str
 
 
-class Result(Struct, frozen=True):
+class Result(Struct, frozen=True, gc=False):
     """Answers a call. Its content is the parts that follow it."""
 
     id: str
@@ -77,7 +77,7 @@ class Result(Struct, frozen=True):
     text: str = ""
 
 
-class Opaque(Struct, frozen=True):
+class Opaque(Struct, frozen=True, gc=False):
     """A block that is carried as it is: a built-in tool's, or one that we do not know."""
 
     text: str
@@ -107,45 +107,50 @@ class Citable(NamedTuple):
 
 Part = Text | Media | ToolCall | Argument | Result | Opaque
 Finding = Part | Reasoning | Mark | Citable | Trait
+_NO_TRAITS: frozenset[Trait] = frozenset()
+_NO_CALLS: Mapping[str, int] = {}
 
 
-class Message(Struct, frozen=True):
+class Message(Struct, frozen=True, gc=False):
     role: Role
-    parts: list[Part]
-    reasoning: list[Reasoning]
-    marks: list[Mark]
-    traits: set[Trait]
-    opens: dict[str, int]  # the id of each call that it makes, and the call's part
-    closes: list[str]
-    citable: list[Citable]
+    parts: Sequence[Part]
+    reasoning: Sequence[Reasoning]
+    marks: Sequence[Mark]
+    traits: Set[Trait]
+    opens: Mapping[str, int]  # the id of each call that it makes, and the call's part
+    closes: Sequence[str]
+    citable: Sequence[Citable]
     outlet: Path  # the content that text may be added to, if any
 
     @classmethod
     def of(cls, role: Role, findings: Iterable[Finding], outlet: Path = ()) -> "Message":
-        message = cls(role, [], [], [], set(), {}, [], [], outlet)
+        """What is empty is shared, since a worker holds a great many messages."""
+        parts: list[Part] = []
+        opens: dict[str, int] = {}
+        reasoning, marks, closes, citable, traits = [], [], [], [], _NO_TRAITS
         for found in findings:
-            if isinstance(found, str):
-                message.traits.add(found)
+            if isinstance(found, Struct):
+                if isinstance(found, ToolCall):
+                    opens.setdefault(found.id, len(parts))
+                elif isinstance(found, Opaque) and found.opens:
+                    opens.setdefault(found.opens, len(parts))
+                elif isinstance(found, Result):
+                    closes.append(found.id)
+                elif isinstance(found, Opaque) and found.closes:
+                    closes.append(found.closes)
+                parts.append(found)
+            elif isinstance(found, str):
+                traits |= {found}
             elif isinstance(found, Reasoning):
-                message.reasoning.append(found)
+                reasoning.append(found)
             elif isinstance(found, Mark):
-                message.marks.append(found)
-            elif isinstance(found, Citable):
-                message.citable.append(found)
+                marks.append(found)
             else:
-                message._add(found)
-        return message
-
-    def _add(self, part: Part) -> None:
-        if isinstance(part, ToolCall):
-            self.opens.setdefault(part.id, len(self.parts))
-        elif isinstance(part, Result):
-            self.closes.append(part.id)
-        elif isinstance(part, Opaque) and part.opens:
-            self.opens.setdefault(part.opens, len(self.parts))
-        elif isinstance(part, Opaque) and part.closes:
-            self.closes.append(part.closes)
-        self.parts.append(part)
+                citable.append(found)
+        return cls(
+            *(role, tuple(parts), tuple(reasoning), tuple(marks), traits),
+            *(opens or _NO_CALLS, tuple(closes), tuple(citable), outlet),
+        )
 
     @property
     def signed(self) -> bool:

@@ -23,6 +23,7 @@ from ..formats.message import (
     Text,
     ToolCall,
 )
+from .sizes import Sizes
 
 Counter = Callable[[str], int]
 MESSAGE_TOKENS = 4  # the role and the separators
@@ -40,10 +41,11 @@ class History:
         self.pace: Callable[[], None] | None = None  # lets other work run, during long work
         self.messages: list[Message] = []
         self.segments: list[list[Segment]] = []
+        self.fingerprints: list[bytes] = []  # of each message
         self.hashes: list[bytes] = []  # of each prefix
-        self.tokens: list[int] = []  # of each message, without its signed thinking
-        self.thinking: list[int] = []
-        self.traffic: list[int] = []  # of its tokens, those of calls and results
+        self.tokens = Sizes()  # of each message, without its signed thinking
+        self.thinking = Sizes()
+        self.traffic = Sizes()  # of its tokens, those of calls and results
         self.media_bytes = 0
         self.requests: list[int] = []  # messages that the person wrote or attached something to
         self.compactions: list[int] = []
@@ -148,7 +150,7 @@ class History:
         return min(tokens / max(sum(map(len, texts)), 1), 2)
 
     def total(self, start: int = 0, end: int | None = None) -> int:
-        return sum(self.tokens[start:end]) + sum(self.thinking[start:end])
+        return self.tokens.total(start, end) + self.thinking.total(start, end)
 
     def align(self, raws: list[Json]) -> int:
         """Count the leading messages that `raws` shares. Comparing is far cheaper than hashing.
@@ -157,7 +159,7 @@ class History:
         """
         for index in compress(count(), map(ne, raws, self._copies)):
             message = self.format.read_any(raws[index])
-            if message.fingerprint() != self.messages[index].fingerprint():
+            if message.fingerprint() != self.fingerprints[index]:
                 return index
             before, self.messages[index] = self.messages[index], message
             self._copies[index] = snapshot(raws[index])
@@ -272,7 +274,8 @@ class History:
     def _append(self, raw: Json) -> None:
         index, copy, message = len(self), snapshot(raw), self.format.read_any(raw)
         previous = self.hashes[-1] if self.hashes else b""
-        self.hashes.append(xxhash.xxh3_128_digest(previous + message.fingerprint()))
+        self.fingerprints.append(message.fingerprint())
+        self.hashes.append(xxhash.xxh3_128_digest(previous + self.fingerprints[-1]))
         self.messages.append(message)
         self.segments.append(self.reader.segments(message))
         self._copies.append(copy)
@@ -311,9 +314,9 @@ class History:
         for indices in (self.requests, self.compactions, self.citable, *noted):
             del indices[bisect_left(indices, length) :]
         for sizes in (self.tokens, self.thinking, self.traffic):
-            del sizes[length:]
-        for column in (self.messages, self.segments, self.hashes, self._copies, self._actions):
-            del column[length:]
+            sizes.truncate(length)
+        del self.messages[length:], self.segments[length:], self._actions[length:]
+        del self.fingerprints[length:], self.hashes[length:], self._copies[length:]
 
     def _sizes(self, index: int) -> tuple[int, int, int]:
         """A message's tokens, those of its signed thinking, and those of its tool traffic."""

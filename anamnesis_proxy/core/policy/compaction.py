@@ -15,7 +15,7 @@ def compacted_tokens(
 ) -> int:
     """In the provider's count. Unless told when, only an agent is taken to compact itself."""
     if compacts_at is None:
-        if 2 * sum(history.traffic) < history.total():
+        if 2 * history.traffic.total() < history.total():
             return 0
         compacts_at = min(USUAL_TOKENS, int(WINDOW_SHARE * (window or 2 * USUAL_TOKENS)))
     cycle = max(compacts_at - frame * ratio, compacts_at / 4)

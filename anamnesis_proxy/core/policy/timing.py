@@ -107,11 +107,11 @@ def forecast(history: History, view: View, now: Size, meter: Meter, tuning: Tuni
     """What a cut would send beside its workbench, estimated without an index."""
     size, cut = now.tokens, view.cut
     first = cut.start if cut else history.floor
-    if sum(history.traffic[first:]) < tuning.least_drop_at_pause:
+    if history.traffic.total(first) < tuning.least_drop_at_pause:
         return Size(size, 0)
     start = tool_turns_start(history, tuning.tool_turns)
-    dropped = int((1 - tuning.traffic_kept) * sum(history.traffic[first:start]))
-    dropped += sum(history.thinking[max(first, view.thinking_from) : start])
+    dropped = int((1 - tuning.traffic_kept) * history.traffic.total(first, start))
+    dropped += history.thinking.total(max(first, view.thinking_from), start)
     dropped += sum(note.template.tokens for note in view.notes)
     if not cut:
         return Size(size - dropped, 0)

@@ -22,10 +22,11 @@ from ..view.view import Form, Quote
 from .mentions import Mention, mention_in
 from .record import Record
 from .salience import salience
-from .sorting import sources_of
+from .sorting import own_sources, sources_of
 from .sources import ACCOUNT, STANDING, Kind, Source
 
 BACKLOG_TOKENS, BATCH_SPANS = 6_000, 500
+MESSAGES_WITH_CALLS = 5_000  # of a history that is read anew; of older ones, only the talk counts
 TITLE_CHARS = 200
 RECORD_DENSITY = 0.3  # tokens for each character of a command and its gist
 _SPEAKER = re.compile(r"^(\w{2,30})[:：] ?\S", re.MULTILINE)  # in group chats
@@ -139,11 +140,16 @@ class Archive:
         densities = lru_cache(4)(history.density)
         rows: list[Span] = []
         signals: list[Signals] = []
+        oldest_call = 0 if self._turns else len(history) - MESSAGES_WITH_CALLS
         for index in range(len(self._turns), len(history)):
             opens_turn = history.starts_reply(index) or history.is_request(index)
             self._turns.append((self._turns[-1] if index else 0) + opens_turn)
             self._firsts.append(len(self.sources))
-            for source in sources_of(history, self.record, index):
+            is_old = index < oldest_call
+            found = (
+                own_sources(history, index) if is_old else sources_of(history, self.record, index)
+            )
+            for source in found:
                 first = len(self) + len(rows)
                 for row, signal in (
                     self._split(source, densities) if source.kind in self._kinds else ()

@@ -36,7 +36,7 @@ def cut_traffic(
     kept.keep_from(
         min(tool_turns_start(history, tuning.tool_turns), _settled(kept, limits)), UNLIMITED
     )
-    if not any(history.traffic[kept.floor : kept.start]):
+    if not history.traffic.total(kept.floor, kept.start):
         return None
     kept.lift_attachments(UNLIMITED)
     kept.keep_tool_searches(int(tuning.tool_search_share * limits.room.usual))

@@ -48,14 +48,19 @@ def sources_of(history: History, record: Record, index: int) -> Iterator[Source]
                 yield from _output(history, record, call, output)
         else:
             yield from (Source(index, output, Kind.OUTPUT) for output in outputs)
+    yield from own_sources(history, index, with_output=not is_output_read)
+
+
+def own_sources(history: History, index: int, with_output: bool = False) -> Iterator[Source]:
+    """A message's texts that belong to no call."""
+    if index < history.examples or not history.segments[index]:
+        return
     written = history.written_call(index)
     for segment in history.segments[index]:
         part, start, end, voice = segment
         if written and written.part == part:  # the call itself comes with its result
             end = history.messages[index].parts[part].text.rfind("\n", 0, written.name.start) + 1
-        if not (is_output_read and voice is Voice.OUTPUT) and (
-            kind := _kind(history, index, segment)
-        ):
+        if (with_output or voice is not Voice.OUTPUT) and (kind := _kind(history, index, segment)):
             yield Source(index, Stretch(part, start, end), kind)
 
 

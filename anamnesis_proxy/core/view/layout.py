@@ -29,8 +29,8 @@ def tokens_of(view: View, history: History, length: int | None = None) -> int:
         before = (i for i in (*range(start, cut.floor), *cut.early) if i >= view.thinking_from)
         tokens += cut.tokens + sum(history.thinking[index] for index in before)
         start = cut.start
-    thinking = history.thinking[max(start, view.thinking_from) : length]
-    return tokens + sum(history.tokens[start:length]) + sum(thinking)
+    thinking = history.thinking.total(max(start, view.thinking_from), length)
+    return tokens + history.tokens.total(start, length) + thinking
 
 
 def shared_tokens(earlier: View, later: View, history: History, length: int) -> int:
