@@ -121,7 +121,7 @@ def _summary(record: "Record") -> dict[str, object]:
         "Tiers": ", ".join(f"{name} {size:,}" for name, size in asdict(report.tiers).items()),
         "Cost": cost if record.answered else "none: no provider answered it",
         "Holdout": report.trial and ("left alone" if report.held_out else "in the rewritten group"),
-        "Memory": ", ".join(report.memos),
+        "Memory": ", ".join(report.memory_items),
         "Overrun": report.overrun and f"{report.overrun:,} tokens that are never cut",
         "Yielded": report.yielded and counted(report.yielded, "standing instruction"),
         "Fallback": report.fallback,

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 from cachetools import LRUCache, TTLCache
 
 from ..core.attention.scorer import Embedder
-from ..core.clients.reader import reader_for
 from ..core.formats.blocks import read_marks
 from ..core.formats.message import Json, Mark, hashed
 from ..core.formats.request import Request
@@ -36,8 +35,7 @@ REMEMBERED_ROWS = 24
 
 class Conversation:
     def __init__(self, request: Request, count: Counter, tuning: Tuning) -> None:
-        reader = reader_for(next(request.frame_texts(), ""))
-        self.history = History(request.format, reader, count)
+        self.history = History.for_client(request, count)
         self.archive = Archive(self.history, None, tuning)
         self.frame_tokens = self._fixed_tokens = 0
         self.frame_hash = b""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..memory.retrieval.recollection import Screen
+from ..memory.retrieval.request_memory import Screen
 
 
 class HeavyWorkError(Exception):

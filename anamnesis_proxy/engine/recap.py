@@ -18,7 +18,6 @@ from ..common.errors import UserError
 from ..core.attention.arrays import Flags, Ints
 from ..core.attention.scorer import FILLERS
 from ..core.attention.terms import bags
-from ..core.clients.reader import reader_for
 from ..core.formats.message import MalformedError
 from ..core.formats.request import Request
 from ..core.history.history import History
@@ -181,9 +180,7 @@ def _session(transcript: Transcript, question: str, period: tuple[float, float])
     try:
         request = Request.read(transcript.body(len(transcript.items)))
         wire, messages = request.format, [*request.history, *request.prefill]
-        history = History(
-            wire, reader_for(next(request.frame_texts(), "")), lambda text: len(text) // 4
-        )
+        history = History.for_client(request, lambda text: len(text) // 4)
         history.follow([*messages, *[wire.opening([[question]], {})] * bool(question.strip())], 0)
     except MalformedError:
         return None

@@ -43,7 +43,7 @@ class Report(Struct):
     is_opening: bool = False  # the model has not yet replied
     roles: str = ""  # with choices: the first letter of each message's role
     choices: Sequence[Choice] = ()  # of this request's cut or recall; other older messages are Cold
-    memos: Sequence[str] = ()  # the ids of the pins, facts and lessons that it added
+    memory_items: Sequence[str] = field(default=(), name="memos")  # the ids of those that it added
     cached: int = 0  # of tokens_out, the start that an earlier request had too
     cached_untouched: int = 0  # the same, had we never rewritten the conversation
     expired: bool = False  # that was too long ago for the provider to have it still
@@ -93,7 +93,7 @@ class Report(Struct):
         self.choices = [*(view.cut.choices if view.cut and is_new else ()), *decision.recalled]
         if self.choices:
             self.roles = "".join([message.role[0] for message in history.messages])
-        self.memos = [item for item in view.items if item not in previous.view.items]
+        self.memory_items = [item for item in view.items if item not in previous.view.items]
         self.history = history.hashes[-1].hex()
         self.follows = history.hashes[previous.length - 1].hex() if previous.length else ""
         if previous.length and not previous.reframed:

@@ -29,7 +29,7 @@ from ..embedding.static import StaticEmbedder
 from ..embedding.vocabulary import count_tokens
 from ..memory.loop.capture import capture
 from ..memory.retrieval.library import Library
-from ..memory.retrieval.recollection import Recollection, Recollections
+from ..memory.retrieval.request_memory import MemoryCache, RequestMemory
 from ..store.breaker import Breaker
 from ..store.database import StoreError, connect
 from ..store.entries import Scope
@@ -76,7 +76,7 @@ class Rewriter:
         self._conversations = Conversations(self.tuning)
         self._database = Breaker(open_store(self.settings, for_requests=True), self.once)
         self._ledger = Ledger(self._database)
-        self._recollections = Recollections(Library(self.settings, self._database), self.once)
+        self._memory_cache = MemoryCache(Library(self.settings, self._database), self.once)
         self.jobs = BackgroundJobs(self.settings, self.once)
 
     def ready(self, timeout: float | None = None) -> bool:
@@ -112,7 +112,7 @@ class Rewriter:
             ) as conversation:
                 now = time.time() if now is None else now
                 self.jobs.tidy(now, self._database)
-                scope = self._recollections.library.served(Scope(caller.owner, policy.project))
+                scope = self._memory_cache.library.served(Scope(caller.owner, policy.project))
                 job = Job(
                     request, conversation, caller, policy, profile, now, host, scope, Report()
                 )
@@ -128,7 +128,7 @@ class Rewriter:
     def close(self) -> None:
         """Finish the work in the background, and close the store."""
         self.jobs.close()
-        self._recollections.library.close()
+        self._memory_cache.library.close()
 
     def _run(self, job: Job) -> Result:
         _apply_cache_options(job)
@@ -188,7 +188,7 @@ class Rewriter:
         """Plan the next view, and record it. If another worker was first, follow that one."""
         report = job.report
         for _ in range(COMMIT_ATTEMPTS):
-            memory = self._recollection(job, continuity)
+            memory = self._request_memory(job, continuity)
             planner = self._planner(job, continuity, memory)
             decision, messages = self._decide(job, planner, memory)
             sent, untouched = planner.size(decision.view), planner.untouched
@@ -214,7 +214,7 @@ class Rewriter:
         return decision.view, job.request.with_history(messages)
 
     def _decide(
-        self, job: Job, planner: Planner, memory: Recollection
+        self, job: Job, planner: Planner, memory: RequestMemory
     ) -> tuple[Decision, list[Json]]:
         try:
             decision = planner.plan()
@@ -226,17 +226,17 @@ class Rewriter:
             decision = planner.fall_back()
             return decision, _laid_out(job, decision.view, memory)
 
-    def _recollection(self, job: Job, continuity: Continuity) -> Recollection:
+    def _request_memory(self, job: Job, continuity: Continuity) -> RequestMemory:
         policy, last = job.policy, continuity.last.view if continuity.last else NO_VIEW
         if continuity.lane is Lane.WHOLE and not job.host.keeps_pins:
             policy = policy.model_copy(update={"pins": (), "facts": False})
         embedder, history = self._loader.embedder, job.conversation.history
         static = embedder if isinstance(embedder, StaticEmbedder) else None
-        return Recollection(
-            self._recollections, job.scope, policy, history, last, static, job.host.screen
+        return RequestMemory(
+            self._memory_cache, job.scope, policy, history, last, static, job.host.screen
         )
 
-    def _planner(self, job: Job, continuity: Continuity, memory: Recollection) -> Planner:
+    def _planner(self, job: Job, continuity: Continuity, memory: RequestMemory) -> Planner:
         conversation, history = job.conversation, job.conversation.history
         previous = continuity.previous(has_memory=not memory.is_empty)
         # An opening that is sent again is most often a new conversation, so it gets today's memory.
@@ -298,7 +298,7 @@ def _enter_trial(job: Job) -> None:
             job.policy = job.policy.model_copy(update={"mode": "off"})
 
 
-def _laid_out(job: Job, view: View, memory: Recollection) -> list[Json]:
+def _laid_out(job: Job, view: View, memory: RequestMemory) -> list[Json]:
     conversation, mark = job.conversation, None
     if view.cut and not job.profile.stores_marked:
         frame_marks = len(conversation.frame_marks)

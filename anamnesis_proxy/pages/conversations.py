@@ -57,7 +57,9 @@ def _records(visit: Visit) -> Records:
 
 def _added(visit: Visit, record: Record) -> list[tuple[str, Entry | None]]:
     """Each memory item's kind, and its entry unless that is a setting's pin, or is forgotten."""
-    kinds_and_ids = [[*item.partition("~")[0].split(":"), ""][:2] for item in record.report.memos]
+    kinds_and_ids = [
+        [*item.partition("~")[0].split(":"), ""][:2] for item in record.report.memory_items
+    ]
     ids = [int(id_) for kind, id_ in kinds_and_ids if kind != "pin" and id_.isdecimal()]
     entries = {str(entry.id): entry for entry in Entries(visit.database).by_id(record.owner, ids)}
     return [(kind, entries.get(id_) if kind != "pin" else None) for kind, id_ in kinds_and_ids]

@@ -10,7 +10,7 @@ from litellm.integrations.custom_guardrail import CustomGuardrail
 from litellm.types.guardrails import GuardrailEventHooks
 
 from ..core.formats.message import Json
-from ..memory.retrieval.recollection import Screen
+from ..memory.retrieval.request_memory import Screen
 from .gateway import server
 
 CACHED_CHARS, CACHED_SECONDS = 16 << 20, 300

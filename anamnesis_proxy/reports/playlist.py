@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from ..common.errors import UserError
-from ..core.clients.reader import reader_for
 from ..core.formats.message import Json, MalformedError
 from ..core.formats.request import Request
 from ..core.history.history import MESSAGE_TOKENS, History
@@ -80,7 +79,7 @@ def prepare(transcript: Transcript, model: str | None) -> Playlist:
 def _as_logged(transcript: Transcript) -> tuple[list[Step], Fit]:
     """A request before each reply."""
     request = Request.read(transcript.body(len(transcript.items)))
-    history, first = history_of(request), len(request.preamble)
+    history, first = History.of(request, count_tokens), len(request.preamble)
     frame = sum(count_tokens(text) + MESSAGE_TOKENS for text in request.frame_texts())
     sizes = [frame + history.total(0, end) for end in range(len(history) + 1)]
     calls, said, usage = list(losses.calls(history)), _said(history, first), transcript.usage
@@ -104,7 +103,7 @@ def _as_logged(transcript: Transcript) -> tuple[list[Step], Fit]:
 def _as_sent(transcript: Transcript) -> list[Step]:
     steps: list[Step] = []
     for chain in _chains(list(map(Request.read, transcript.bodies))):
-        history, first = history_of(chain[-1]), len(chain[-1].preamble)
+        history, first = History.of(chain[-1], count_tokens), len(chain[-1].preamble)
         borrowed, said = dict(losses.calls(history)), _said(history, first)
         for request in chain:
             items = [*request.preamble, *request.history, *request.prefill]
@@ -126,12 +125,6 @@ def _chains(requests: list[Request]) -> Iterator[list[Request]]:
             chain = []
         chain.append(request)
     yield chain
-
-
-def history_of(request: Request) -> History:
-    history = History(request.format, reader_for(next(request.frame_texts(), "")), count_tokens)
-    history.follow([*request.history, *request.prefill], 0)
-    return history
 
 
 def _said(history: History, first: int) -> list[tuple[int, str]]:

@@ -6,10 +6,11 @@ from ..core.formats.request import Request
 from ..core.history.history import History
 from ..core.view.layout import lay_out
 from ..core.view.view import View
+from ..embedding.vocabulary import count_tokens
 from ..memory.retrieval.library import Library
-from ..memory.retrieval.recollection import stored_text
+from ..memory.retrieval.request_memory import stored_text
 from ..store.ledger import DAY, Lane, Ledger
-from .playlist import Playlist, Step, history_of
+from .playlist import Playlist, Step
 from .records import Record
 from .replay import Played, play
 from .texts import Texts
@@ -23,7 +24,7 @@ def exactly(
     """If a log holds the request's history just as the client sent it, and its view is kept."""
     requests = (Request.read(step.body) for playlist in playlists for step in playlist.steps)
     for request in (each for each in requests if len(each.history) == record.report.messages):
-        history = history_of(request)
+        history = History.of(request, count_tokens)
         is_same = history.hashes[len(request.history) - 1].hex() == record.report.history
         if is_same and (view := _view(library, record, history)):
             items = {

@@ -19,8 +19,6 @@ from .grid import TexGrid
 from .terms import NAME_FLAG, Bags, bags
 
 ACTIVE, WARM = 0.7, 0.3
-MICRO_ALPHA, MACRO_ALPHA = 0.35, 0.03
-MICRO_SHARE, MACRO_SHARE = 0.6, 0.4
 MICRO_TURNS = 6  # after these, the micro anchor has kept under a tenth of a turn
 SHARPNESS = 1.5  # one good match is worth more than two fair ones
 NEIGHBOURS = np.array([0.2, 0.3, 0, 0.5, 0.2])  # the third is the span itself; answers follow
@@ -144,12 +142,14 @@ class Scorer:
 
     def _context(self, ages: Ints, cosines: Floats) -> Floats:
         """The match to the anchors. The micro anchor has words too: names have no embedding."""
-        strength = self._voices.values * (1 - MICRO_ALPHA) ** ages
+        strength = self._voices.values * (1 - self._tuning.micro_rate) ** ages
         words = self.grid.score(*self._terms(MICRO_TURNS, strength, np.maximum))
-        micro = self._spread(words * (ages > 0)) + ANCHOR_COSINE * MICRO_SHARE * cosines[1]
+        micro = (
+            self._spread(words * (ages > 0)) + ANCHOR_COSINE * self._tuning.micro_share * cosines[1]
+        )
         # What lasts should not be ranked by the topic of the moment.
         micro *= self._fades.values >= np.float32(self._tuning.traffic_fade)
-        macro = ANCHOR_COSINE * MACRO_SHARE * cosines[2]
+        macro = ANCHOR_COSINE * (1 - self._tuning.micro_share) * cosines[2]
         context: Floats = self._tuning.micro_anchor * micro + self._tuning.macro_anchor * macro
         return context
 
@@ -165,8 +165,8 @@ class Scorer:
             turn_lengths = SHORT_TURN + np.bincount(turns, self.grid.lengths)
             share = self._voices.values**2 / turn_lengths[turns]
             anchors = (
-                (MICRO_ALPHA, MICRO_SHARE * tuning.micro_anchor),
-                (MACRO_ALPHA, MACRO_SHARE * tuning.macro_anchor),
+                (self._tuning.micro_rate, self._tuning.micro_share * tuning.micro_anchor),
+                (self._tuning.macro_rate, (1 - self._tuning.micro_share) * tuning.macro_anchor),
             )
             for (alpha, weight), meaning in zip(anchors, cosines[1:], strict=True):
                 terms, pulls = self._terms(int(3 / alpha), share * (1 - alpha) ** ages, np.add)
@@ -211,7 +211,7 @@ class Scorer:
         """Three rows: with the newest turn, with the micro anchor, and with the macro anchor."""
         vectors, voices, turns = self._vectors.values, self._voices.values, self._turns.values
         share = voices**3 / np.bincount(turns, voices)[turns]  # a turn counts by who spoke in it
-        rates = np.log([[1e-9], [1 - MICRO_ALPHA], [1 - MACRO_ALPHA]])
+        rates = np.log([[1e-9], [1 - self._tuning.micro_rate], [1 - self._tuning.macro_rate]])
         pulls = (np.exp(np.maximum(rates * ages, -30)) * share).astype(np.float32)
         # An average of many turns resembles every span, unless what they all share is taken out.
         pulls[1:] -= pulls[1:].mean(axis=1, keepdims=True)
@@ -221,8 +221,8 @@ class Scorer:
 
     def _spread(self, match: Floats) -> Floats:
         """An answer follows its question, and a topic lasts for a while."""
-        reach = len(TOPIC) // 2
-        return match + self._tuning.neighbours * np.convolve(match, TOPIC)[reach:-reach]
+        margin = len(TOPIC) // 2
+        return match + self._tuning.neighbours * np.convolve(match, TOPIC)[margin:-margin]
 
     def _mentions(self, ages: Ints) -> Floats:
         subjects = np.fromiter(self._subject_numbers, np.int64)

@@ -11,7 +11,7 @@ import xxhash
 from ..clients.actions import Action, Stretch
 from ..clients.client import Voice
 from ..clients.general import HOOK_MARKER
-from ..clients.reader import Reader, Segment
+from ..clients.reader import Reader, Segment, reader_for
 from ..formats.format import Format
 from ..formats.message import (
     Json,
@@ -23,7 +23,8 @@ from ..formats.message import (
     Text,
     ToolCall,
 )
-from .sizes import Sizes
+from ..formats.request import Request
+from .sizes import MessageSizes
 
 Counter = Callable[[str], int]
 MESSAGE_TOKENS = 4  # the role and the separators
@@ -43,9 +44,9 @@ class History:
         self.segments: list[list[Segment]] = []
         self.fingerprints: list[bytes] = []  # of each message
         self.hashes: list[bytes] = []  # of each prefix
-        self.tokens = Sizes()  # of each message, without its signed thinking
-        self.thinking = Sizes()
-        self.traffic = Sizes()  # of its tokens, those of calls and results
+        self.tokens = MessageSizes()  # of each message, without its signed thinking
+        self.thinking = MessageSizes()
+        self.traffic = MessageSizes()  # of its tokens, those of calls and results
         self.media_bytes = 0
         self.requests: list[int] = []  # messages that the person wrote or attached something to
         self.compactions: list[int] = []
@@ -58,6 +59,18 @@ class History:
         self._copies: list[Json] = []  # the caller may change its own objects later
         self._callers: dict[str, list[int]] = {}
         self._actions: list[dict[int, Action] | None] = []
+
+    @classmethod
+    def for_client(cls, request: Request, count_tokens: Counter) -> "History":
+        """An empty one, with the format and the client's reader that the request needs."""
+        return cls(request.format, reader_for(next(request.frame_texts(), "")), count_tokens)
+
+    @classmethod
+    def of(cls, request: Request, count_tokens: Counter) -> "History":
+        """Reads all of a request's messages, and the start of a reply that it ends with."""
+        history = cls.for_client(request, count_tokens)
+        history.follow([*request.history, *request.prefill], 0)
+        return history
 
     def __len__(self) -> int:
         return len(self.messages)

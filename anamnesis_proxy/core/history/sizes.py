@@ -3,7 +3,7 @@
 from array import array
 
 
-class Sizes:
+class MessageSizes:
     def __init__(self) -> None:
         self._before = array("q", [0])  # the total before each message, and after the last
 

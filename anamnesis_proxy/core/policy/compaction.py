@@ -7,7 +7,7 @@ pays nothing for it. That understates what we save.
 from ..history.history import History
 
 USUAL_TOKENS = 160_000
-WINDOW_SHARE = 0.8
+COMPACTING_SHARE = 0.8
 
 
 def compacted_tokens(
@@ -17,7 +17,7 @@ def compacted_tokens(
     if compacts_at is None:
         if 2 * history.traffic.total() < history.total():
             return 0
-        compacts_at = min(USUAL_TOKENS, int(WINDOW_SHARE * (window or 2 * USUAL_TOKENS)))
+        compacts_at = min(USUAL_TOKENS, int(COMPACTING_SHARE * (window or 2 * USUAL_TOKENS)))
     cycle = max(compacts_at - frame * ratio, compacts_at / 4)
     answered = ratio * history.total(0, history.unanswered())
     return round(answered // cycle * cycle)

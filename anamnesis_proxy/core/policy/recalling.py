@@ -12,7 +12,7 @@ from ..view.view import Choice, MemoryItem, Note, View
 
 Offer = Callable[[Sequence[str]], list[MemoryItem]]
 """Given the ids of the memory that the model has, what it should be given now."""
-WRAPPING_TOKENS = 80
+NOTE_WRAPPING_TOKENS = 80
 
 
 class Addition(NamedTuple):
@@ -66,7 +66,7 @@ class Recalling:
             return None
         options = [least := self._addition(host, self._items, self._best)]
         if self._recalls_at_cut:
-            room = int(0.9 * (free - (least.tokens if least else 0))) - WRAPPING_TOKENS
+            room = int(0.9 * (free - (least.tokens if least else 0))) - NOTE_WRAPPING_TOKENS
             more = recall(archive, view, self._room, len(history), room, self._best, most=room)
             if more and self._affords(view, more.spent):
                 options.insert(0, self._addition(host, self._items, [more, *self._best]))

@@ -73,9 +73,12 @@ class RentOrBuy:
     ) -> None:
         self._meter, self._tuning = meter, tuning
         self._kept, self._untouched = kept, untouched
-        self._patience, self._least_drop = tuning.patience, tuning.least_drop
+        self._rent_multiple, self._least_drop = tuning.rent_multiple, tuning.least_drop
         if asks or not meter.is_warm:  # old tool traffic is least missed after a pause
-            self._patience, self._least_drop = tuning.patience_at_pause, tuning.least_drop_at_pause
+            self._rent_multiple, self._least_drop = (
+                tuning.rent_multiple_at_pause,
+                tuning.least_drop_at_pause,
+            )
 
     def rent(self, cut: Size) -> float:
         return self._meter.rent(self._kept.tokens, max(self._kept.tokens - cut.tokens, 0))
@@ -85,7 +88,7 @@ class RentOrBuy:
         if self._kept.tokens - cut.tokens < self._least_drop or not self.rent(cut):
             return False
         price, long_wait = self._price(cut), self._tuning.long_wait * self.rent(cut)
-        return price <= 0 or rent >= min(self._patience * price, max(price, long_wait))
+        return price <= 0 or rent >= min(self._rent_multiple * price, max(price, long_wait))
 
     def most_tokens(self, cut: Size) -> int:
         """How large such a cut may be, and still be free or within the conversation's balance."""

@@ -8,7 +8,7 @@ from ..view.template import write
 from ..view.view import Form, Piece, Quote, Template
 from . import wording
 
-NOTICE_TOKENS = 45
+FILES_NOTICE_TOKENS = 45
 _FILE = re.compile(
     r"^([^\n]+)\n(?:(`{3,})\n.*?^\2|<(\w+)>\n.*?^</\3>)\n(?=\n|\Z)", re.MULTILINE | re.DOTALL
 )
@@ -23,10 +23,10 @@ def whole_files(history: History, message: int, part: int, allowance: int) -> Te
     def priority(file: re.Match[str]) -> tuple[bool, int]:
         return not history.was_named(posixpath.basename(file[1]), len(history)), sizes[file]
 
-    room = allowance - history.count(text) + sum(sizes.values()) - NOTICE_TOKENS * len(files)
+    room = allowance - history.count(text) + sum(sizes.values()) - FILES_NOTICE_TOKENS * len(files)
     left_out = []
     for file in sorted(files, key=priority):
-        if (extra := sizes[file] - NOTICE_TOKENS) <= max(room, 0):
+        if (extra := sizes[file] - FILES_NOTICE_TOKENS) <= max(room, 0):
             room -= extra
         else:
             left_out.append(file)

@@ -20,7 +20,7 @@ from .account import is_named
 from .added_files import whole_files
 from .kept import KeptMessages
 
-GAP_TOKENS = 16
+OMISSION_TOKENS = 16
 BEST_MATCHES = 8
 TOPIC_CHARS, LONGEST_TOPIC = 2_000, 20_000
 
@@ -86,14 +86,14 @@ def _shorten(history: History, oversize: Oversize, allowance: int, topic: Ints) 
         return whole_files(history, oversize.message, oversize.part, allowance)
     ranges = list(spans.split(part.text))
     chosen: set[int] = set()
-    room = allowance - GAP_TOKENS
+    room = allowance - OMISSION_TOKENS
     said = history.reader.interjection(part.text)
     theirs = [n for n, (_, end) in enumerate(ranges) if said is not None and end > said]
     for number in chain(theirs, _by_priority(part.text, ranges, topic)):
         if number not in chosen:
             start, end = ranges[number]
             opens_gap = not chosen & {number - 1, number + 1}
-            room -= history.count(part.text[start:end]) + 1 + GAP_TOKENS * opens_gap
+            room -= history.count(part.text[start:end]) + 1 + OMISSION_TOKENS * opens_gap
             if room < 0:
                 break
             chosen.add(number)

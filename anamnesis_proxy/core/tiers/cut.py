@@ -7,15 +7,13 @@ from . import notes
 from .account import Allowance, short_messages
 from .archive import Archive
 from .clips import clips_for
-from .digest import Digest, DigestWriter, Sizes, bare_digest
+from .digest import Digest, DigestSizes, DigestWriter, bare_digest
+from .far_edits import far_edit_habit
 from .kept import RECENT_MESSAGES, KeptMessages, tool_turns_start
 from .limits import UNLIMITED, CutLimits
-from .reach import reach
 from .selection import HEADING_TOKENS
 
-WRAPPING_TOKENS, NOTICE_TOKENS, LEAST_DIGEST = 70, 20, 110
-LEAST_DIGEST_SHARE = 0.1
-WINDOW_SHARE = 0.95  # that a cut which keeps all talk may fill
+DIGEST_WRAPPING_TOKENS, NOTICE_TOKENS, LEAST_DIGEST = 70, 20, 110
 
 
 def cut(archive: Archive, limits: CutLimits, last: View, spare: int = 0) -> View:
@@ -42,7 +40,7 @@ def cut_traffic(
     kept.keep_tool_searches(int(tuning.tool_search_share * limits.room.usual))
     kept.keep_what_is_answered(int(tuning.recent_share * limits.room.usual))
     pins = _pins(history, limits)
-    free = int(WINDOW_SHARE * limits.room.limit) - spare - _fixed(kept, pins)
+    free = int(tuning.talk_share * limits.room.limit) - spare - _fixed(kept, pins)
     if free < 0:
         return None
     target = min(free, (affordable or UNLIMITED) - spare - _fixed(kept, pins))
@@ -56,7 +54,7 @@ def cut_to_recent_turns(history: History, limits: CutLimits, tuning: Tuning) -> 
     """Needs no index, and writes no digest."""
     kept, pins, usual = _required(history, limits), _pins(history, limits), limits.room.usual
     kept.lift_opening(min(usual // 5, limits.room.limit - _fixed(kept, pins) - NOTICE_TOKENS))
-    free = limits.room.limit - _fixed(kept, pins) - WRAPPING_TOKENS
+    free = limits.room.limit - _fixed(kept, pins) - DIGEST_WRAPPING_TOKENS
     clips = clips_for(kept, -free, limits.protected_tools)
     if not clips:
         before = kept.tokens()
@@ -129,17 +127,20 @@ def _reserve(archive: Archive, kept: KeptMessages, usual: int) -> int:
     wanted = int(archive.column("tokens")[theirs].sum() * 1.2) + HEADING_TOKENS * int(theirs.sum())
     share = min(wanted, int(archive.tuning.person_share * usual))
     evictable = archive.history.total(kept.floor, kept.start)
-    return min(2 * evictable, share + int(LEAST_DIGEST_SHARE * usual)) + WRAPPING_TOKENS
+    return (
+        min(2 * evictable, share + int(archive.tuning.least_digest_share * usual))
+        + DIGEST_WRAPPING_TOKENS
+    )
 
 
-def _sizes(history: History, tuning: Tuning, usual: int, target: int, most: int) -> Sizes:
+def _sizes(history: History, tuning: Tuning, usual: int, target: int, most: int) -> DigestSizes:
     base = min(usual, tuning.ample_room + (usual - tuning.ample_room) // 4)
     account = max(int(tuning.account_share * base), min(tuning.least_account, usual // 2))
     person, standing = int(tuning.person_share * usual), int(tuning.standing_share * base)
-    return Sizes(
+    return DigestSizes(
         Allowance(person, standing, min(account, target), target),
         names=int(tuning.names_share * base),
-        excerpts=int(tuning.reach_share * reach(history) * base),
+        excerpts=int(tuning.excerpt_share * far_edit_habit(history) * base),
         most=most,
     )
 

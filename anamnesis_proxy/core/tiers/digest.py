@@ -30,7 +30,7 @@ ATTEMPTS = 5
 ESTIMATE_SHARE = 0.85  # code and names may take more tokens than their estimates
 
 
-class Sizes(NamedTuple):
+class DigestSizes(NamedTuple):
     account: Allowance
     names: int
     excerpts: int
@@ -67,7 +67,7 @@ class DigestWriter:
         self._archive, self._kept, self._clips = archive, kept, clips
         self._pins, self._protected = pins, protected
 
-    def with_all_talk(self, sizes: Sizes, base: Cut | None) -> Digest:
+    def with_all_talk(self, sizes: DigestSizes, base: Cut | None) -> Digest:
         tuning, intensity = self._archive.tuning, self._archive.scorer.intensity(asked=False)
         account = self._account(intensity, base)
         allowance, spent = min(tuning.ample_account, sizes.most // 3), base and base.beside_talk
@@ -80,7 +80,7 @@ class DigestWriter:
         digest.beside_talk = (spent or 0) + added
         return digest
 
-    def by_rank(self, sizes: Sizes, base: Cut | None, is_extensible: bool) -> Digest:
+    def by_rank(self, sizes: DigestSizes, base: Cut | None, is_extensible: bool) -> Digest:
         tuning, intensity = self._archive.tuning, self._archive.scorer.intensity(asked=False)
         if base and len(base.chapters) < MOST_CHAPTERS:
             allowance = sizes.account
@@ -95,14 +95,14 @@ class DigestWriter:
         sizes = sizes._replace(account=sizes.account._replace(usual=usual))
         return self._within(sizes, intensity, Account.keep_by_rank, is_extensible)
 
-    def for_question(self, sizes: Sizes) -> Digest:
+    def for_question(self, sizes: DigestSizes) -> Digest:
         intensity = self._archive.scorer.intensity(asked=True)
         sizes = sizes._replace(names=0, excerpts=0)
         return self._within(sizes, intensity, Account.keep_for_question, is_extensible=False)
 
     def _within(
         self,
-        sizes: Sizes,
+        sizes: DigestSizes,
         intensity: Floats,
         keep: Callable[[Account, Allowance], None],
         is_extensible: bool,
@@ -142,7 +142,7 @@ class DigestWriter:
         return sum(chapter.tokens for chapter in base.chapters) - anyway
 
     def _written(
-        self, account: Account, base: Cut | None, sizes: Sizes, is_extensible: bool
+        self, account: Account, base: Cut | None, sizes: DigestSizes, is_extensible: bool
     ) -> Digest:
         selection, kept = account.selection, self._kept
         sections = self._sections(account, base)
@@ -186,7 +186,7 @@ class DigestWriter:
                 sections.append(before)
         return sections
 
-    def _workbench(self, account: Account, sizes: Sizes, spent: int) -> Workbench:
+    def _workbench(self, account: Account, sizes: DigestSizes, spent: int) -> Workbench:
         selection = Selection(account.selection.shown, account.selection.intensity)
         bench = Workbench(selection, self._kept.in_place, sizes.most - spent - PREFACE_TOKENS)
         room = int(ESTIMATE_SHARE * (sizes.account.most - spent)) - PREFACE_TOKENS

@@ -9,16 +9,15 @@ from ..view.view import View
 from . import rereads
 from .account import short_messages
 from .archive import Archive
+from .far_edits import edits_from_memory
 from .kept import RECENT_MESSAGES
 from .limits import UNLIMITED, Room
-from .reach import edits_from_memory
 from .selection import Selection
 from .shown import Shown
 from .sources import ACCOUNT, TALK, TRAFFIC, Kind
 
 LEAST_FREE = 500
-MISFITS = 2
-BEST_MATCH = 0.6  # the least intensity of one
+RECALL_MISFITS = 2
 
 
 def recall(
@@ -54,12 +53,12 @@ def recall(
         for wanted, allowance in _called_for(selection, room):
             limit = min(selection.spent + allowance, most)
             selection.add(
-                selection.ranked(among & wanted), limit, "it matches the question", MISFITS
+                selection.ranked(among & wanted), limit, "it matches the question", RECALL_MISFITS
             )
     elif edits and hears_person:
         limit = selection.spent + min(tuning.edit_recall, free * 4 // 5)
         ranked = selection.ranked(archive.of_kinds(*TRAFFIC))
-        selection.add(ranked, limit, "the model edits from memory", MISFITS)
+        selection.add(ranked, limit, "the model edits from memory", RECALL_MISFITS)
     return selection
 
 
@@ -83,7 +82,7 @@ def best_match(archive: Archive, room: Room) -> list[Selection]:
         return []
     shown = Shown(archive, range(max(length - RECENT_MESSAGES, 0), length))
     selection = Selection(shown, archive.scorer.intensity(asked=True))
-    best = np.array(selection.ranked(selection.intensity >= BEST_MATCH)[:1], int)
+    best = np.array(selection.ranked(selection.intensity >= tuning.best_match)[:1], int)
     talk = best[archive.of_kinds(Kind.REQUEST, Kind.REPLY)[best]].tolist()
     selection.add(talk, int(tuning.best_match_share * room.usual), "it matches the question best")
     return [selection] if selection else []

@@ -12,9 +12,7 @@ from .rules import has_rule
 from .sources import Call, Kind, Source
 
 CHARS_PER_TOKEN = 4
-POINTED_AT = 4.0
 QUESTION_CHARS, SHORT_ANSWER_CHARS = 900, 60
-CODE = 0.3  # the model can read its code again in the file
 _ANNOUNCES = re.compile(
     r"(?i)\W*(?:(?:thought|good|great|ok|okay|perfect|excellent|right|done|wait)\W+)?"
     r"(?:(?:now|next|first|then|also|finally),? )?"
@@ -88,11 +86,11 @@ def _of_prose(source: Source, text: str, history: History, tuning: Tuning) -> fl
         Kind.REPORT: tuning.report,
     }[kind]
     if kind is Kind.REPORT and source.call and source.call.action.purpose is not Purpose.DELEGATE:
-        weight = tuning.fetched * (POINTED_AT if _is_pointed_at(source, history) else 1)
+        weight = tuning.fetched * (tuning.pointed_at if _is_pointed_at(source, history) else 1)
     if kind in (Kind.INSTRUCTION, Kind.SKILL, Kind.ATTACHMENT):
         return weight
     if 2 * len(_CODE_LINE.findall(text)) > text.strip().count("\n") + 1:
-        return weight * CODE
+        return weight * tuning.code
     if kind in (Kind.REPLY, Kind.REMARK) and _FINDS.search(text):
         return weight * tuning.finding
     is_announcement = kind is Kind.REMARK and all(

@@ -26,7 +26,7 @@ from .library import Library
 from .relevance import Match
 
 MEMORY_SHARE, LEAST_ROOM = 0.08, 350  # of the budget, for all that is recalled between two cuts
-WRAPPING_TOKENS = 40
+ITEM_WRAPPING_TOKENS = 40
 MOST_ERRORS = 8
 Screen = Callable[[str], str | None]
 """A text as the gateway's guardrails let it pass, or None if they refuse it."""
@@ -34,7 +34,7 @@ MOST_SCOPES, MOST_CITED = 2_000, 2_000
 
 
 @dataclass(slots=True)
-class Known:
+class ScopeState:
     """A scope as it was at one revision."""
 
     mark: Mark = field(default_factory=Mark)
@@ -44,15 +44,17 @@ class Known:
     is_doubtful: bool = False  # the store does not answer, so any of it may have been forgotten
 
 
-class Recollections:
+class MemoryCache:
+    """Remembers each scope's pins and cited entries, until its revision changes."""
+
     def __init__(self, library: Library, once: Once) -> None:
         self.library, self._once = library, once
-        self._known: LRUCache[Scope, Known] = LRUCache(MOST_SCOPES)
+        self._known: LRUCache[Scope, ScopeState] = LRUCache(MOST_SCOPES)
         self._lock = threading.Lock()
 
-    def known(self, scope: Scope) -> Known:
+    def known(self, scope: Scope) -> ScopeState:
         with self._lock:
-            known = self._known.setdefault(scope, Known())
+            known = self._known.setdefault(scope, ScopeState())
         if time.monotonic() >= known.trusted_until:
             try:
                 known = self._read(scope, known)
@@ -69,19 +71,21 @@ class Recollections:
         except StoreError as error:
             self._once.warn(("store", str(error)), "%s. Requests lack some memory.", error)
 
-    def _read(self, scope: Scope, known: Known) -> Known:
+    def _read(self, scope: Scope, known: ScopeState) -> ScopeState:
         entries = self.library.entries
         if (mark := entries.mark(scope.owner)) != known.mark or len(known.cited) > MOST_CITED:
-            known = Known(mark, pins=entries.pins(scope))
+            known = ScopeState(mark, pins=entries.pins(scope))
         known.is_doubtful = False
         known.trusted_until = time.monotonic() + entries.database.staleness
         return known
 
 
-class Recollection:
+class RequestMemory:
+    """Gives the texts of the items that a view cites, and offers new ones."""
+
     def __init__(
         self,
-        shared: Recollections,
+        shared: MemoryCache,
         scope: Scope,
         policy: Policy,
         history: History,
@@ -102,11 +106,11 @@ class Recollection:
         pins += (pin for pin in stored if pin.id in given or not self._known.is_doubtful)
         self.pins = list(filter(None, map(self._screened, pins)))
         self.texts = {pin.id: pin.text for pin in self.pins}
-        for memo in last.items:
-            if memo not in self.texts and (entry := self._entry(memo)):
-                item = self._screened(MemoryItem(_unscreened(memo), _text(memo, entry)))
-                if item and item.id == memo:
-                    self.texts[memo] = item.text
+        for item_id in last.items:
+            if item_id not in self.texts and (entry := self._entry(item_id)):
+                item = self._screened(MemoryItem(_unscreened(item_id), _text(item_id, entry)))
+                if item and item.id == item_id:
+                    self.texts[item_id] = item.text
 
     @property
     def is_empty(self) -> bool:
@@ -121,8 +125,8 @@ class Recollection:
     def _updates(self) -> list[MemoryItem]:
         """Tells of each cited entry that has been retired or replaced since."""
         items = []
-        for memo in self._last.items:
-            entry = self._entry(memo) if memo.startswith(("fact:", "lesson:")) else None
+        for item_id in self._last.items:
+            entry = self._entry(item_id) if item_id.startswith(("fact:", "lesson:")) else None
             if entry and entry.status != "active":
                 if any(
                     _unscreened(other).endswith(f"-of:{entry.id}") for other in self._last.items
@@ -138,27 +142,27 @@ class Recollection:
         items = self.missing_pins(given)
         if self.is_empty or not (self._policy.facts or self._policy.lessons or self._last.items):
             return items
-        items += (memo for memo in self._updates() if memo.id not in given)
+        items += (item for item in self._updates() if item.id not in given)
         matches: list[Match] = []
         with self._tolerating_failure():
             matches = self._library.current(self._scope, lambda: list(self._matches()))
         if not matches:
             return items
-        taken = {*given, *(memo.id for memo in (*self.pins, *items))}
+        taken = {*given, *(item.id for item in (*self.pins, *items))}
         recalled = (self.texts.get(id_, "") for id_ in set(given) - {pin.id for pin in self.pins})
         room = max(int(MEMORY_SHARE * usual_room), LEAST_ROOM) - sum(map(self._cost, recalled))
         for _, passage in sorted(matches, key=lambda match: -match.fit):
-            if not (memo := self._screened(_item(passage.entry, passage.start, passage.end))):
+            if not (item := self._screened(_item(passage.entry, passage.start, passage.end))):
                 continue
-            tokens = self._cost(memo.text)
+            tokens = self._cost(item.text)
             if (
-                memo.id not in taken
+                item.id not in taken
                 and tokens <= room
                 and not passage.entry.pinned
-                and not self._came_by_hook(memo)
+                and not self._came_by_hook(item)
             ):
-                taken.add(memo.id)
-                items.append(memo)
+                taken.add(item.id)
+                items.append(item)
                 room -= tokens
         return self._noted(items)
 
@@ -170,13 +174,13 @@ class Recollection:
         return item._replace(id=f"{item.id}~{hashed(text).hex()[:8]}", text=text)
 
     def _cost(self, text: str) -> int:
-        return self._history.count(text) + WRAPPING_TOKENS
+        return self._history.count(text) + ITEM_WRAPPING_TOKENS
 
-    def _came_by_hook(self, memo: MemoryItem) -> bool:
+    def _came_by_hook(self, item: MemoryItem) -> bool:
         """Whether an editor hook has put it into a message that is still sent whole."""
         history, first = self._history, self._last.cut.start if self._last.cut else 0
         hooked = (history.messages[index] for index in history.hooked if index >= first)
-        return any(memo.text.strip() in part.text for message in hooked for part in message.parts)
+        return any(item.text.strip() in part.text for message in hooked for part in message.parts)
 
     def _matches(self) -> Iterator[Match]:
         history = self._history
@@ -187,9 +191,9 @@ class Recollection:
             yield from relevance.for_words(index, asked, self._embedder)
             yield from relevance.for_failure(index, errors[-MOST_ERRORS:], self._embedder)
 
-    def _entry(self, memo: str) -> Entry | None:
+    def _entry(self, item_id: str) -> Entry | None:
         """None if it has been forgotten, or lies outside this scope."""
-        kind, _, place = _unscreened(memo).partition(":")
+        kind, _, place = _unscreened(item_id).partition(":")
         if kind == "pin" or not place:
             return None
         id_, cited = int(place.partition(":")[0]), self._known.cited
@@ -214,8 +218,8 @@ class Recollection:
         return []
 
     def _noted(self, items: list[MemoryItem]) -> list[MemoryItem]:
-        self.texts.update((memo.id, memo.text) for memo in items)
-        return list({memo.id: memo for memo in items}.values())
+        self.texts.update((item.id, item.text) for item in items)
+        return list({item.id: item for item in items}.values())
 
 
 def stored_text(entries: Entries, owner: str, item: str) -> str | None:
@@ -225,8 +229,8 @@ def stored_text(entries: Entries, owner: str, item: str) -> str | None:
     return next((_text(item, entry) for entry in entries.find(owner, ids=ids)), None)
 
 
-def _unscreened(memo: str) -> str:
-    return memo.partition("~")[0]
+def _unscreened(item_id: str) -> str:
+    return item_id.partition("~")[0]
 
 
 def _item(entry: Entry, start: int = 0, end: int | None = None) -> MemoryItem:
@@ -235,8 +239,8 @@ def _item(entry: Entry, start: int = 0, end: int | None = None) -> MemoryItem:
     return MemoryItem(id_, _text(id_, entry))
 
 
-def _text(memo: str, entry: Entry) -> str:
-    kind, _, *span = _unscreened(memo).split(":")
+def _text(item_id: str, entry: Entry) -> str:
+    kind, _, *span = _unscreened(item_id).split(":")
     if kind.endswith("-of"):
         return wording.withdrawal(entry, kind.removesuffix("-of"))
     return wording.told(entry, *map(int, span))

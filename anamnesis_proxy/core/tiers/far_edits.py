@@ -10,11 +10,11 @@ from ..history.history import History
 
 FAR_TOKENS = 5_000
 FADE = 0.97  # with each reply since
-ENOUGH = 2.0  # far edits, for the full reach
+ENOUGH = 2.0  # far edits, that make it a full habit
 LOOKED_BACK = 100  # replies
 
 
-def reach(history: History) -> float:
+def far_edit_habit(history: History) -> float:
     """From 0 to 1: how much the model has lately edited from far back."""
     total, end = 0.0, len(history)
     for age, start in zip(range(LOOKED_BACK), history.turn_starts(0), strict=False):
