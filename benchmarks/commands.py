@@ -5,7 +5,7 @@ import statistics
 import sys
 import tempfile
 import time
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import httpx
@@ -16,7 +16,9 @@ from anamnesis_proxy.core.policy.prices import Prices
 from anamnesis_proxy.embedding.static import cache_folder
 from anamnesis_proxy.memory.entries import rules
 from anamnesis_proxy.reports import records
+from tests.support import logs
 from tests.support.command import Command
+from tests.support.files import json_lines, write
 from tests.support.upstream import Upstream
 
 from . import unrelated
@@ -24,8 +26,13 @@ from .sessions import Session
 from .timing import timed
 
 SCALE = int(sys.argv[1]) if sys.argv[1:] else 1
-FACTS, LESSONS, FILES, REQUESTS = 2_000 * SCALE, 100 * SCALE, 200 * SCALE, 20_000 * SCALE
-CALLS, REPEATS = 200, 3
+FACTS, LESSONS, FILES, REQUESTS = 2_000 * SCALE, 100 * SCALE, 200 * SCALE, 100_000 * SCALE
+CALLS, REPEATS, TEAMS, LOGS = 200, 3, 20, 10
+PAGES = (
+    *("overview", "overview?by=team&by=key&by=model&by=day", "overview.csv?by=key&by=day"),
+    *("conversations", "conversations?only=losses", "conversations/0"),
+    *("memory", "memory?search=importer"),
+)
 PROMPT = json.dumps({"prompt": "Where does the atlas importer write its logs?"}).encode()
 
 
@@ -46,11 +53,17 @@ def fill(anamnesis, home):
             replace(r, conversation=str(number), request_id=f"{number}.{r.request_id}")
             for r in reports
         )
+        whose = {"owner": f"team:{number % TEAMS}", "key": f"key {number % (10 * TEAMS)}"}
         rows = [
-            records.Record(r, start + n, "model", Prices(3e-6, 3e-7, 4e-6), owner="local")
+            records.Record(r, start + n, f"model {number % 7}", Prices(3e-6, 3e-7, 4e-6), **whose)
             for n, r in enumerate(renamed)
         ]
         records.save(memory.library.database, rows)
+    for number in range(LOGS):
+        talk = Session("messages", number).grow(180_000)
+        lines = (line | {"cwd": str(anamnesis.folder)} for line in logs.claude_code(talk))
+        write(home.parent, {f".claude/projects/p/{number}.jsonl": json_lines(lines)})
+    return f"0.{reports[-1].request_id}"
 
 
 def commands(anamnesis):
@@ -81,7 +94,8 @@ def commands(anamnesis):
             "reflect",
             "review",
         ),
-        *("stats", "explain", "purge --team none", "export", "import ../export.jsonl", "mcp"),
+        *("stats", "explain", "purge --user none --yes", "export", "import ../export.jsonl", "mcp"),
+        *("lessons", "recap", "recap why did the ledger parser fail?"),
         *("wire --yes", "upgrade", "unwire --yes", "replay ../session.json"),
     ]:
         yield line, statistics.median(timed(run, line) for _ in range(REPEATS))
@@ -91,13 +105,16 @@ def commands(anamnesis):
         yield line.split()[0], timed(run, line)
 
 
-def routes(anamnesis):
+def routes(anamnesis, request_id):
     key = anamnesis.environment["LITELLM_MASTER_KEY"] = "sk-" + "k" * 30
     headers = {"authorization": f"Bearer {key}", "accept": "application/json, text/event-stream"}
     search = {"name": "atex_search", "arguments": {"query": "importer"}}
     bodies = {
         "/": None,
-        "/v1/overview": None,
+        **dict.fromkeys(f"/v1/pages/{page}" for page in PAGES),
+        **dict.fromkeys(f"/v1/{route}/{request_id}" for route in ("pages/requests", "requests")),
+        **dict.fromkeys(("/v1/memory", "/v1/export")),
+        "/v1/lessons": {"title": "Over HTTP", "fix": "Send it."},
         "/metrics": None,
         "/v1/hook": {"kind": "prompt", "text": PROMPT.decode()},
         "/v1/mcp": {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": search},
@@ -105,6 +122,8 @@ def routes(anamnesis):
     started = time.perf_counter()
     with anamnesis.serving() as (url, _), httpx.Client(headers=headers, timeout=60) as client:
         yield "serve, until it answers", 1_000 * (time.perf_counter() - started)
+        for line in ("status", "wrap true"):
+            yield line, statistics.median(timed(anamnesis.run, *line.split()) for _ in range(5))
         yield "doctor", timed(anamnesis.run, "doctor", "--url", url)
 
         def call(path, body):
@@ -126,6 +145,6 @@ if __name__ == "__main__":
             "XDG_CACHE_HOME": cache,
             "OLLAMA_HOST": Upstream().url,
         }
-        fill(command, user / "home")
-        for name, milliseconds in [*commands(command), *routes(command)]:
-            print(f"{milliseconds:8.0f} ms  {name}")
+        a_request = fill(command, user / "home")
+        for name, milliseconds in chain(commands(command), routes(command, a_request)):
+            print(f"{milliseconds:8.0f} ms  {name}", flush=True)

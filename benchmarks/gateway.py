@@ -22,6 +22,7 @@ PATHS = {
     "gemini": "/v1beta/models/gemini-3-pro:generateContent",
 }
 RUNS = 5
+EXCHANGE_TOKENS = 80
 
 
 class Instant(Upstream):
@@ -86,14 +87,12 @@ def growing(dialect):
 
 
 def chats(dialect, tokens):
-    """With no budget, a chat is left alone. One of 2,000 tokens is new each time."""
+    """With no budget, a chat is left alone. Every tenth request opens a new one."""
 
     def bodies(run):
-        talk = session(dialect, f"chat {run}", 0).chatter(tokens // 150)
-        for number in range(41):
-            if tokens <= 2_000:
-                talk = session(dialect, f"{run} {number}", 0).chatter(tokens // 150)
-            yield talk.chatter(1).body()
+        for number in range(4):
+            talk = session(dialect, f"{run} {number}", 0).chatter(tokens // EXCHANGE_TOKENS - 5)
+            yield from (talk.chatter(1).body() for _ in range(10))
 
     return bodies
 
