@@ -31,7 +31,7 @@ CALLS, REPEATS, TEAMS, LOGS = 200, 3, 20, 10
 PAGES = (
     *("overview", "overview?by=team&by=key&by=model&by=day", "overview.csv?by=key&by=day"),
     *("conversations", "conversations?only=losses", "conversations/0"),
-    *("memory", "memory?search=importer"),
+    *("memory", "memory?q=importer"),
 )
 PROMPT = json.dumps({"prompt": "Where does the atlas importer write its logs?"}).encode()
 

@@ -27,6 +27,7 @@ def conversation(visit: Visit, name: str) -> str:
         name=name,
         records=records,
         costs=[sum(costs) for costs in zip(*(record.costs for record in records), strict=True)],
+        cuts=[(number, report) for number, report in enumerate(reports, 1) if report.is_cut],
         lines=Lines([r.tokens_in for r in reports], [r.tokens_out for r in reports]),
         telling=telling,
     )

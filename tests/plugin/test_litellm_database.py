@@ -96,9 +96,9 @@ def test_the_spend_log_has_our_id_and_action(company, upstream):
 
 
 def test_each_role_sees_its_share_in_a_browser(company, upstream, page):
+    """A team's admin needs LiteLLM's paid licence, so only the tests with custom auth have one."""
     keys = {
         "member": company.key(key_type="llm_api"),
-        "lead": company.key(in_team="admin"),
         "viewer": company.key("proxy_admin_viewer", in_team=None),
         "admin": company.key("proxy_admin", in_team=None),
         "outsider": company.key(in_team=None),
@@ -117,5 +117,5 @@ def test_each_role_sees_its_share_in_a_browser(company, upstream, page):
         role: company.proxy.call("DELETE", "/anamnesis/v1/facts/none", key).is_success
         for role, key in keys.items()
     }
-    assert [role for role in writes if writes[role]] == ["lead", "admin", "outsider"]
+    assert [role for role in writes if writes[role]] == ["admin", "outsider"]
     assert "did not accept" in sign_in(page, company.proxy, "sk-wrong")
