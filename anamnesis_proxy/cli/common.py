@@ -76,6 +76,12 @@ def print_json(data: object) -> None:
     sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(data)) + b"\n")
 
 
+def check_page(path: Path | None) -> None:
+    """So that a slip of the hand does not put a page in the place of a log."""
+    if path and path.is_file() and path.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"{path} exists, and is no .html file. Give --html another name.")
+
+
 def say(text: str, err: bool = False) -> None:
     """Stored text stays text: it cannot steer the terminal."""
     if text:

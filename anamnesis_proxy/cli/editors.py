@@ -92,16 +92,16 @@ def hook(event: str, remote: Remote = None) -> None:
 
 @app.command(rich_help_panel=PANEL)
 def doctor(
-    url: Annotated[
-        str | None, typer.Option(help="The proxy, if it is not on this machine's port 4000.")
-    ] = None,
+    url: Annotated[str | None, typer.Option(help="The proxy, if it is not the local one.")] = None,
     model: Annotated[str | None, typer.Option(help="Have this model quote a probe fact.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Check the store, the embedder, the wiring and the proxy."""
     from ..editors.doctor import checks
+    from ..serving import background
 
-    done = list(checks(settings(), url, model))
+    local = background.find(settings().home)
+    done = list(checks(settings(), url, model, local.url if local else "http://127.0.0.1:4000"))
     lines = (f"{check.result:<7}{check.name}: {check.detail}" for check in done)
     show([check._asdict() for check in done], as_json, lines)
     raise typer.Exit(any(check.result == "failed" for check in done))

@@ -7,7 +7,7 @@ import typer
 
 from ..common.errors import UserError
 from ..common.words import counted
-from .common import AnyTeam, AsJson, open_memory, print_json, print_table, say
+from .common import AnyTeam, AsJson, check_page, open_memory, print_json, print_table, say
 
 if TYPE_CHECKING:
     from ..memory.retrieval.library import Library
@@ -42,6 +42,7 @@ def explain(
     from ..reports.records import Records, explained
     from ..store.requests import Filter
 
+    check_page(html)
     if html and not log:
         raise UserError("The proxy keeps no text, so --html needs the client's --log.")
     memory = open_memory(team, "")

@@ -9,7 +9,7 @@ import typer
 
 from ..common.errors import UserError
 from ..common.words import counted
-from .common import AsJson, Yes, print_json, print_table, say
+from .common import AsJson, Yes, check_page, print_json, print_table, say
 
 if TYPE_CHECKING:
     from ..logs.transcript import Log
@@ -45,6 +45,7 @@ def replay(
     from ..reports.tariffs import Tariff
     from ..reports.texts import Texts
 
+    check_page(html)
     if any(0 < size < 256 for size in budget or ()):
         raise UserError("A budget is at least 256 tokens, or 0 for the default.")
     if model and not Tariff.of(model).prices.fresh:

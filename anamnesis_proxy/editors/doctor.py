@@ -31,7 +31,7 @@ class Check(NamedTuple):
         return cls(name, "failed", f"{what}. {advice}")
 
 
-def checks(settings: Settings, url: str | None, model: str | None) -> Iterator[Check]:
+def checks(settings: Settings, url: str | None, model: str | None, local: str) -> Iterator[Check]:
     # A project of its own, so that no real request can be given the probe.
     memory = Memory.open(settings, project=f"doctor-{secrets.token_hex(4)}")
     word = f"marmot{secrets.token_hex(3)}"
@@ -40,7 +40,7 @@ def checks(settings: Settings, url: str | None, model: str | None) -> Iterator[C
         yield _embedder(settings)
         yield from _project(settings)
         yield from _wiring(settings)
-        address = (url or wiring.wired_remote(settings) or "http://127.0.0.1:4000").rstrip("/")
+        address = (url or wiring.wired_remote(settings) or local).rstrip("/")
         address = address.removesuffix("/v1")  # as OpenAI's clients are given it
         yield (proxy := _proxy(address, is_required=bool(url or model)))
         if model and proxy.result == store.result == "ok":

@@ -139,7 +139,8 @@ class Rewriter:
         if job.policy.mode == "on":
             view, body = self._advance(job, self._continuity(job, Lane.LIVE))
             if view.alters or report.cause:
-                report.action = "cut" if report.cause else "append"
+                is_restored = report.cause == "settings" and not view.cut
+                report.action = "whole" if is_restored else "cut" if report.cause else "append"
                 return Result(body, report)
             report.action = "untouched"
             return Result(job.request.body, report)

@@ -59,7 +59,9 @@ def opened(path: Path) -> IO[bytes]:
 
 def _transcripts(path: Path, session: str) -> list[Transcript]:
     if path.is_dir() or path.name == openhands.STATE_FILE:
-        return [_transcript([json.loads(_text(file)) for file in openhands.event_files(path)])]
+        if not (events := openhands.event_files(path)):
+            raise ValueError("it is a folder, and no OpenHands conversation. Name the logs in it")
+        return [_transcript([json.loads(_text(file)) for file in events])]
     if path.suffix.lower() == ".db":
         names = [session] if session else [log.session for log in opencode.sessions(path)]
         return [_transcript([opencode.exported(path, name)]) for name in names[:MOST_SESSIONS]]

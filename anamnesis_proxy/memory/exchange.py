@@ -56,7 +56,14 @@ def read_path(path: Path, scope: Scope) -> ByOwner:
 def take_in(
     memory: Memory, by_owner: ByOwner, keep_owners: bool, revives: bool = False
 ) -> Imported:
-    """Unless it `revives` them, values that were forgotten here are left out."""
+    """Unless it `revives` them, values that were forgotten here are left out.
+
+    Of several owners, a single team gets only its own entries.
+    """
+    if not keep_owners and len(by_owner) > 1:
+        if memory.scope.owner not in by_owner:
+            raise UserError("That export has several owners, and this team is none of them.")
+        by_owner = {memory.scope.owner: by_owner[memory.scope.owner]}
     done = Imported(sum(map(len, by_owner.values())))
 
     def leave_out(entry: Entry, path: Path) -> None:

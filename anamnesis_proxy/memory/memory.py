@@ -18,7 +18,7 @@ from ..store.database import StoreError
 from ..store.entries import ACTIVE, CURRENT, Content, Entry, Kind, Scope, Writer
 from .entries import merging, rules
 from .project import git, sync
-from .project.identity import INDEXED, LOCAL
+from .project.identity import INDEXED, LOCAL, SYNCED
 from .project.ingest import Ingested, ingest
 from .project.workspace import DIGEST, EntryFiles, Workspace
 from .retrieval import fulltext
@@ -94,8 +94,7 @@ class Memory:
             entry = self._find(key)
             if not entry or entry.status != "active" or entry.key.startswith(rules.FILE):
                 raise UserError(f"There is no active, remembered fact {key!r}.")
-            fact = rules.fact(entry.key, entry.content.text, entry.project, pinned)
-            return writer.put(replace(fact, author=entry.author))
+            return writer.put(rules.fact(entry.key, entry.content.text, entry.project, pinned))
 
     def forget(self, key: str = "", prefix: str | None = None, kind: Kind = "fact") -> int:
         """Erase every version of an entry, or of all with a prefix. Returns how many entries.
@@ -177,7 +176,10 @@ class Memory:
                 raise UserError(f"{path} has another text. Edit or delete it, or reject this.")
             writer.amend(pending[0], "superseded", entry.reinforced)
             old = writer.rival(entry)
-            return writer.put(replace(entry, pinned=bool(old and old.pinned)))
+            if is_pinned := bool(old and old.pinned):
+                rules.check_pin(entry.content.text)
+            count = max(entry.reinforced, old.reinforced if old else 0)
+            return writer.put(replace(entry, pinned=is_pinned, reinforced=count))
 
     def pins(self) -> list[Entry]:
         self.follow_files()
@@ -221,11 +223,13 @@ class Memory:
         """From any checkout of the project: a team's memory has none of its own."""
         synced = sync.take_in(self.entries, self.scope, workspace.read(self.scope.project))
         with self._in_step():
-            return synced
+            pass
+        self.follow_files()  # which notes that they are in step
+        return synced
 
     def ingest(self, root: Path, track: Callable[[list[Path]], Iterable[Path]] = iter) -> Ingested:
         """Index the project's files: only what has changed."""
-        done = ingest(self.entries, self.scope, root, track)
+        done = ingest(self.entries, self.scope, root := root.resolve(), track)
         self.library.note_checkout(self.scope, root)
         self.library.changed()
         if done.removed:
@@ -251,7 +255,7 @@ class Memory:
         """Take in what has changed in the entry files. A project that is new to us needs `init`."""
         if not (workspace := self.workspace):
             return
-        note = workspace.path(LOCAL, "synced")
+        note = workspace.path(LOCAL, SYNCED)
         signature = workspace.signature()
         if (
             note.exists()

@@ -3,7 +3,8 @@
 from typing import Annotated
 
 import msgspec
-from fastapi import APIRouter, Body, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from ..config.caller import Caller, key_id
@@ -17,8 +18,33 @@ from ..store.entries import CURRENT, Kind, Scope
 from .access import Authenticated
 from .recorder import Recorder
 
-Text = Annotated[str, Body(embed=True)]
 Project = Annotated[str, Query(pattern=f"^(?:{PROJECT_ID.pattern})?$")]
+
+
+class _Body(BaseModel, extra="forbid"):
+    """A field that was passed over, such as `project`, could widen what a request does."""
+
+
+class Fact(_Body):
+    text: str
+    pinned: bool | None = None
+
+
+class Lesson(_Body):
+    title: str
+    fix: str
+    problem: str = ""
+
+
+class Decision(_Body):
+    approve: bool
+
+
+class Purge(_Body):
+    team: str = ""
+    user: str = ""
+    key: str = ""
+    memory: bool | None = None
 
 
 def add_routes(routes: APIRouter, library: Library, recorder: Recorder) -> None:
@@ -39,25 +65,15 @@ def add_routes(routes: APIRouter, library: Library, recorder: Recorder) -> None:
 
     @routes.put("/v1/facts/{key:path}")
     def remember(
-        caller: Authenticated,
-        key: str,
-        text: Text,
-        pinned: Annotated[bool | None, Body()] = None,
-        team: str = "",
-        project: Project = "",
+        caller: Authenticated, key: str, fact: Fact, team: str = "", project: Project = ""
     ) -> Response:
-        return _json(memory(caller, team, project).remember(key, text, pinned))
+        return _json(memory(caller, team, project).remember(key, fact.text, fact.pinned))
 
     @routes.post("/v1/lessons")
     def learn(
-        caller: Authenticated,
-        title: Text,
-        fix: Text,
-        problem: Text = "",
-        team: str = "",
-        project: Project = "",
+        caller: Authenticated, lesson: Lesson, team: str = "", project: Project = ""
     ) -> Response:
-        return _json(memory(caller, team, project).learn(title, fix, problem))
+        return _json(memory(caller, team, project).learn(lesson.title, lesson.fix, lesson.problem))
 
     def forget(kind: Kind) -> None:
         @routes.delete(f"/v1/{kind}s/{{key:path}}")
@@ -70,13 +86,8 @@ def add_routes(routes: APIRouter, library: Library, recorder: Recorder) -> None:
     forget("lesson")
 
     @routes.post("/v1/candidates/{number}")
-    def decide(
-        caller: Authenticated,
-        number: int,
-        approve: Annotated[bool, Body(embed=True)],
-        team: str = "",
-    ) -> Response:
-        return _json(memory(caller, team).decide(min(abs(number), 1 << 62), approve))
+    def decide(caller: Authenticated, number: int, decision: Decision, team: str = "") -> Response:
+        return _json(memory(caller, team).decide(min(abs(number), 1 << 62), decision.approve))
 
     @routes.get("/v1/export")
     def export(caller: Authenticated, team: str = "") -> Response:
@@ -101,13 +112,8 @@ def add_routes(routes: APIRouter, library: Library, recorder: Recorder) -> None:
         return _json(await run_in_threadpool(exchange.take_in, target, found, keeps_owners))
 
     @routes.post("/v1/purge")
-    def erase_caller(
-        caller: Authenticated,
-        team: Text = "",
-        user: Text = "",
-        key: Text = "",
-        memory: Annotated[bool | None, Body()] = None,
-    ) -> Response:
+    def erase_caller(caller: Authenticated, whom: Purge) -> Response:
+        team, user, key, memory = whom.team, whom.user, whom.key, whom.memory
         _require(caller.is_admin and not caller.is_viewer, "Only the proxy's admin may purge.")
         if sum(map(bool, (team, user, key))) != 1:
             raise HTTPException(400, "Give one of team, user and key.")

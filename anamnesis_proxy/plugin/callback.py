@@ -30,7 +30,7 @@ class AnamnesisLiteLLMHandler(CustomLogger):  # type: ignore[misc]
         self.rewriter = rewriter = Rewriter(settings)
         self._once, self._handling = rewriter.once, Handling(rewriter)
         self._recorder = Recorder(rewriter.jobs, rewriter.settings)
-        self._scheduler, self._guardrails = Scheduler(), Guardrails()
+        self._scheduler, self._guardrails = Scheduler(), Guardrails(rewriter.once)
         self._library = Library(rewriter.settings)
         self._in_gateway = ExitStack()
         self._scheduler.start(partial(rewriter.ready, 0))

@@ -5,25 +5,29 @@ import threading
 from typing import Any
 
 import litellm
-from cachetools import TTLCache
+from cachetools import TLRUCache
 from litellm.integrations.custom_guardrail import CustomGuardrail
 from litellm.types.guardrails import GuardrailEventHooks
 
+from ..common.log import Once
 from ..core.formats.message import Json
 from ..memory.retrieval.request_memory import Screen
 from .gateway import server
 
-CACHED_CHARS, CACHED_SECONDS = 16 << 20, 300
+CACHED_CHARS = 16 << 20
+PASSED_SECONDS, REFUSED_SECONDS = 300, 5  # a refusal may be a failure, which passes
 TIMEOUT_SECONDS = 10
 LOGGED = ("standard_logging_guardrail_information", "applied_guardrails")
 
 
 class Guardrails:
-    def __init__(self) -> None:
-        self._verdicts: TTLCache[tuple[object, ...], str] = TTLCache(
-            CACHED_CHARS, CACHED_SECONDS, getsizeof=lambda text: 2 * len(text) + 500
+    def __init__(self, once: Once) -> None:
+        self._verdicts: TLRUCache[tuple[object, ...], str] = TLRUCache(
+            CACHED_CHARS,
+            lambda _, text, now: now + (PASSED_SECONDS if text else REFUSED_SECONDS),
+            getsizeof=lambda text: 2 * len(text) + 500,
         )
-        self._lock = threading.Lock()
+        self._lock, self._once = threading.Lock(), once
 
     def screen_for(self, auth: Any, data: Json) -> Screen | None:
         """Call it on the event loop, and what it returns on another thread."""
@@ -42,9 +46,12 @@ class Guardrails:
                 passed = self._verdicts.get(key)
             if passed is None:
                 work = asyncio.run_coroutine_threadsafe(_passed(auth, data, text), loop)
-                passed = work.result()
+                verdict = work.result()
+                if not verdict:
+                    said = "The guardrails %s refused some memory, or failed. It was left out."
+                    self._once.warn(("guardrails", chosen), said, ", ".join(map(str, chosen)))
                 with self._lock:
-                    self._verdicts[key] = passed
+                    self._verdicts[key] = passed = verdict
             return passed or None
 
         return screen

@@ -12,10 +12,11 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 from ..engine.host import HeavyWorkError, Host
 
-LIGHT_THREADS = 8
+LIGHT_THREADS, THREADS_PER_OWNER = 32, 4  # one may be waiting for a slow guardrail
 LIGHT_CHARS = 200_000
 SHORTEST_SLICE, LONGEST_SLICE = 0.001, 0.02  # seconds of heavy work, between two turns of the loop
 LONGEST_PAUSE = 0.25  # so that a gateway that is always busy still gets it done
@@ -27,13 +28,14 @@ class Scheduler:
         self._light = ThreadPoolExecutor(LIGHT_THREADS, "anamnesis")
         self._heavy = ThreadPoolExecutor(1, "anamnesis-heavy")
         self._queue = FairQueue()
+        self._shares = WeakValueDictionary[str, asyncio.Semaphore]()
 
     async def run(self, owner: str, work: Callable[[Host], T], host: Host) -> T:
         loop = asyncio.get_running_loop()
         try:
-            return await loop.run_in_executor(
-                self._light, work, host._replace(most_unread=LIGHT_CHARS)
-            )
+            async with self._shares.setdefault(owner, asyncio.Semaphore(THREADS_PER_OWNER)):
+                light = host._replace(most_unread=LIGHT_CHARS)
+                return await loop.run_in_executor(self._light, work, light)
         except HeavyWorkError:
             async with self._queue.turn(owner):
                 return await loop.run_in_executor(

@@ -27,6 +27,14 @@ class ReplayedCall(Record):
     follows_compaction: bool = False  # so its usage is of a shorter history than we replay
 
     @property
+    def tokens_sent(self) -> int:
+        """On the scale of the log's own usage."""
+        report, usage = self.report, self.usage
+        if not usage or self.follows_compaction:
+            return report.tokens_out
+        return round(report.tokens_out * usage.total / report.tokens_in)
+
+    @property
     def costs(self) -> Costs:
         report, usage = self.report, self.usage
         if not usage:
@@ -41,7 +49,7 @@ class ReplayedCall(Record):
 
 
 class Played(NamedTuple):
-    record: Record
+    record: ReplayedCall
     missed: list[str]  # the names and lines that its reply went on to use, and that it lacked
     original: Runs  # these two only if the texts are kept
     sent: Runs
@@ -76,7 +84,7 @@ class Run:
             self.budget,
             calls=len(records),
             tokens_in=sum(r.usage.total if r.usage else r.report.tokens_in for r in records),
-            tokens_out=sum(record.report.tokens_out for record in records),
+            tokens_out=sum(record.tokens_sent for record in records),
             cost_without=round(sum(record.costs.without for record in records), 6),
             cost_with=round(sum(record.costs.with_us for record in records), 6),
             cuts=sum(record.report.is_cut for record in records),
@@ -148,7 +156,7 @@ def recommended(runs: list[Run]) -> Run | None:
     return best or min(heard, key=lambda run: run.miss_rate, default=None)
 
 
-def _record(playlist: Playlist, step: Step, report: Report) -> Record:
+def _record(playlist: Playlist, step: Step, report: Report) -> ReplayedCall:
     tariff = playlist.tariff
     is_long = playlist.transcript.is_long_lived or report.asked_seconds >= LONG_SECONDS
     return ReplayedCall(

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from msgspec.structs import asdict
+
 from ..core.formats.request import Request
 from ..core.history.history import History
 from ..core.view.layout import lay_out
@@ -12,7 +14,7 @@ from ..memory.retrieval.request_memory import stored_text
 from ..store.ledger import DAY, Lane, Ledger
 from .playlist import Playlist, Step
 from .records import Record
-from .replay import Played, play
+from .replay import Played, ReplayedCall, play
 from .texts import Texts
 
 UNKNOWN = "[a pin from the settings, or an entry that has been forgotten]\n"
@@ -32,7 +34,9 @@ def exactly(
                 for id_ in view.items
             }
             sent = request.with_history(lay_out(view, history, request.history, items, None))
-            return Played(record, [], texts.add(request.body), texts.add(sent))
+            return Played(
+                ReplayedCall(**asdict(record)), [], texts.add(request.body), texts.add(sent)
+            )
     return None
 
 

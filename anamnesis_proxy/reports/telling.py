@@ -96,6 +96,8 @@ def run_summary(sums: Sums, is_shadow: bool) -> str:
         return f"{requests}, and no provider answered any."
     if not (left_out or sums.cut):
         return f"{requests}; nothing needed cutting, so nothing was saved."
+    if left_out < 0 and not is_shadow:
+        return f"{requests}; added {short(-left_out)} tokens of memory, and saved none."
     tokens = f"{short(sums.tokens_out)} input tokens for {short(sums.tokens_in)}"
     money = f" At list prices, estimated: {saving(sums.cost_without, sums.cost_with, is_shadow)}."
     return f"{requests}; {'would have ' * is_shadow}sent {tokens}.{money * bool(sums.cost_without)}"

@@ -32,6 +32,7 @@ PROVIDERS = {  # the variable that holds its key: its name in LiteLLM, and its m
     "GROQ_API_KEY": ("groq", []),
     "OPENROUTER_API_KEY": ("openrouter", []),
 }
+READ_BY_WRAP = ("ANAMNESIS_HOME", "ANAMNESIS_PROJECT")
 PROGRAM = (sys.executable, "-P", "-m", "anamnesis_proxy.cli")
 
 
@@ -42,12 +43,14 @@ class Running(NamedTuple):
     key_source: str  # how a shell line can name the key without showing it
     models: list[str]  # names and patterns
     takes_login: bool  # a Claude subscription's
-    provider_keys: dict[str, str]  # a hash of each, by its variable
+    variables: dict[str, str]  # as it was started
 
 
-def provider_keys() -> dict[str, str]:
-    keys = {name: value for name, value in os.environ.items() if name in PROVIDERS and value}
-    return {name: hashlib.sha256(os.fsencode(key)).hexdigest()[:16] for name, key in keys.items()}
+def variables() -> dict[str, str]:
+    """A hash of each provider's key and of each of our settings, which a proxy reads only once."""
+    names = (name for name in os.environ if name in PROVIDERS or name.startswith("ANAMNESIS_"))
+    values = {name: os.fsencode(os.environ[name]) for name in names if name not in READ_BY_WRAP}
+    return {name: hashlib.sha256(value).hexdigest()[:16] for name, value in values.items() if value}
 
 
 @contextmanager

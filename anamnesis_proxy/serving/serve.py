@@ -48,7 +48,7 @@ def serve_until_stopped(path: Path | None, host: str, port: int, workers: int) -
         if lines.takes_login(config):
             write_atomically(login_file, lines.login_settings(url, key), 0o600)
             stack.callback(login_file.unlink, missing_ok=True)
-        known = (lines.model_names(config), lines.takes_login(config), background.provider_keys())
+        known = (lines.model_names(config), lines.takes_login(config), background.variables())
         proxy = background.Running(url, os.getpid(), key, shown_key, *known)
         registration.enter_context(background.registered(settings.home, proxy))
         print(lines.instructions(config, url, shown_key, settings.home, login_file), flush=True)

@@ -31,9 +31,7 @@ def wrap(client: str, arguments: list[str]) -> int:
     if not (proxy := background.find(folder)):
         _say("starting a local proxy. It stays up until `anamnesis stop`.")
         proxy = background.start(folder)
-    if new := [
-        n for n, key in background.provider_keys().items() if proxy.provider_keys.get(n) != key
-    ]:
+    if new := [n for n, key in background.variables().items() if proxy.variables.get(n) != key]:
         _say(f"the proxy was started without this {new[0]}. To use it, run `anamnesis stop` first.")
 
     run = os.urandom(8).hex()
@@ -49,9 +47,9 @@ def wrap(client: str, arguments: list[str]) -> int:
 
 
 def _follow_files(project: Identity) -> None:
-    """A new clone's facts are taken in first. All else is done while the client starts."""
+    """Changed entry files are taken in first. The rest is done while the client starts."""
     is_new = not project.path(LOCAL).exists()
-    if is_new:
+    if project.has_changed():
         subprocess.run([*background.PROGRAM, "init", "--no-ingest"], stdout=sys.stderr)
     indexes = is_new or project.path(LOCAL, INDEXED).exists()
     background.detached("init", "--ingest" if indexes else "--no-ingest", folder=project.root)

@@ -65,7 +65,7 @@ class Entry(Struct, frozen=True, gc=False):
     reinforced: Annotated[int, Meta(ge=1, lt=1 << 30)] = 1
     updated_at: Annotated[float, Meta(ge=0, lt=1e10)] = field(default_factory=time.time)
     id: int = 0
-    author: str = ""  # the gateway's id of the user who wrote it
+    author: str = ""  # the gateway's id of each user who wrote some of it, one a line
     is_filed: bool = False  # a project's file has, or had, this value and status
 
 
@@ -267,6 +267,8 @@ class Writer:
         revives = old is not None and old.status != "active" and entry.status == "active"
         if old and (old.content, old.pinned) == (entry.content, entry.pinned) and not revives:
             return self.amend(old, entry.status, entry.reinforced, entry.is_filed)
+        if old and old.content == entry.content:  # to pin a text is not to write it
+            entry = replace(entry, author=old.author)
         if old:
             self.amend(old, "superseded", old.reinforced)
         self.revision += 1
@@ -304,7 +306,9 @@ class Writer:
         self._delete("kind = ? AND project = ? AND key = ?", rows)
 
     def erase_written_by(self, user: str) -> int:
-        return self._delete("author = ?", [(self._owner, user)])
+        rows = self._run("SELECT DISTINCT author FROM entries WHERE owner = ?", (self._owner,))
+        theirs = [(self._owner, author) for (author,) in rows if user in author.split("\n")]
+        return self._delete("author = ?", theirs)
 
     def _delete(self, condition: str, places: list[Row]) -> int:
         """A short hash of each value stays, since a file or an export may still have it."""

@@ -40,8 +40,9 @@ def purge_traffic(database: Database, caller: Caller) -> int:
 def purge_memory(database: Database, caller: Caller) -> tuple[int, set[str]]:
     """The caller's own memory, and what a user wrote into others'. How many entries, and whose."""
     entries = Entries(database)
-    query = "SELECT DISTINCT owner FROM entries WHERE author = ? AND author <> '' AND owner <> ?"
-    others = {owner for (owner,) in database.run(query, (caller.user, caller.owner))}
+    query = "SELECT DISTINCT owner, author FROM entries WHERE author <> '' AND owner <> ?"
+    written = database.run(query, (caller.owner,))
+    others = {owner for owner, author in written if caller.user in author.split("\n")}
     count = 0
     for owner in others:
         with entries.writing(owner) as writer:

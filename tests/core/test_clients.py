@@ -2,8 +2,12 @@
 # ruff: noqa: E501
 
 import json
+import re
+from pathlib import Path
 
 import pytest
+
+from anamnesis_proxy.core.clients import reader
 
 from ..support.client import Client, code, prose, readable
 
@@ -136,6 +140,37 @@ def test_calls_in_scripts_and_in_items_of_their_own(send, rewriter, name):
     client = Client("responses").ask("Fix the tax.")
     client.items += ITEMS[name]
     assert_understood(client, send, rewriter)
+
+
+def test_a_new_client_needs_only_its_own_description(send, rewriter, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/contributing.md").read_text()
+    module = {"__package__": reader.__package__}
+    exec(re.search(r"(?s)```py\n(.*?)```", page)[1], module)
+    monkeypatch.setattr(reader, "CLIENTS", (*reader.CLIENTS, module["CLIENT"]))
+    client = Client().ask("Fix the tax.<acme-status>battery low</acme-status>")
+    client.call(("peek", {"target": "/app/tax.py"}, SOURCE))
+    client.call(("swap", {"target": "/app/tax.py", "before": OLD, "after": NEW}, "ok"))
+    assert_understood(client.call(("sh", {"line": "make deploy"}, "boom [exit 2]")), send, rewriter)
+
+
+@pytest.mark.parametrize("is_apart", [False, True])
+def test_geminis_results_are_paired_by_their_ids(rewriter, is_apart):
+    def part(kind, name, **fields):
+        return {kind: {"id": name, "name": "run_shell_command", **fields}}
+
+    calls = [part("functionCall", n, args={"command": f"make {n}"}) for n in ("deploy", "migrate")]
+    outputs = {"migrate": "migrated", "deploy": "Exit Code: 2\nProcess Group PGID: 7"}
+    results = [part("functionResponse", n, response={"output": o}) for n, o in outputs.items()]
+    answers = [[result] for result in results] if is_apart else [results]
+    body = Client("gemini").ask("-").work(80).body()
+    body["contents"][:1] = [
+        {"role": "user", "parts": {"text": "Never touch vendor/."}},
+        {"role": "model", "parts": calls},
+        *({"role": "user", "parts": parts} for parts in answers),
+    ]
+    sent, report = rewriter(budget=7_000).rewrite(body)
+    said = ("Never touch vendor/.", "make deploy → failed", "make migrate → done")
+    assert ([text in readable(sent) for text in said], report.fallback) == ([True] * 3, "")
 
 
 def test_a_command_in_a_chats_reply_is_no_call(send, rewriter):

@@ -3,10 +3,12 @@
 import asyncio
 import subprocess
 import sys
+import threading
 from unittest.mock import patch
 
 from anamnesis_proxy.core.formats.messages import Messages
-from anamnesis_proxy.plugin.scheduler import FairQueue
+from anamnesis_proxy.engine.host import Host
+from anamnesis_proxy.plugin.scheduler import FairQueue, Scheduler
 
 from ..support.client import Client
 from ..support.command import Command
@@ -76,3 +78,15 @@ def test_a_message_is_read_a_few_times_however_many_chats_open_alike(rewriter):
             Client().ask("hi").say("Large.").ask("Go.").body()
         ).report.fallback
     assert len(reads) < 20  # and none of the hundred others
+
+
+def test_an_owner_whose_requests_all_wait_leaves_threads_to_the_others():
+    scheduler, is_served = Scheduler(), threading.Event()
+
+    async def both():
+        slow = [scheduler.run("slow", lambda _: is_served.wait(10), Host()) for _ in range(100)]
+        other = scheduler.run("other", lambda _: is_served.set(), Host())
+        return await asyncio.gather(*slow, other)
+
+    assert all(asyncio.run(both())[:-1])
+    scheduler.close()

@@ -157,3 +157,9 @@ def test_explain_shows_the_text_from_the_clients_log(proxy, upstream, anamnesis)
     shown = anamnesis.run("explain", request_id, "--log", "log.jsonl", "--html", "call.html")
     assert b"nearest call" in shown.stderr
     assert "Never touch vendor/" in (anamnesis.folder / "call.html").read_text()
+
+
+def test_a_page_never_takes_the_place_of_a_log(anamnesis):
+    (log := anamnesis.folder / "log.json").write_text("[]")
+    assert "no .html file" in anamnesis.error("replay", log, "--html", log)
+    assert log.read_text() == "[]"

@@ -32,7 +32,9 @@ def test_wrap_starts_a_proxy_gives_the_projects_memory_and_passes_all_through(an
     write(anamnesis.folder, {".anamnesis/project": "atlas", ".anamnesis/facts/a.yaml": fact})
     assert b"No proxy" in anamnesis.run("status", code=1).stdout
     try:
-        for _ in range(2):
+        for code in ("quokka-7", "wombat-8", None):
+            if code:
+                write(anamnesis.folder, {".anamnesis/facts/a.yaml": fact.replace("quokka-7", code)})
             done = anamnesis.run(
                 "wrap",
                 sys.executable,
@@ -46,6 +48,7 @@ def test_wrap_starts_a_proxy_gives_the_projects_memory_and_passes_all_through(an
             assert done.stderr.splitlines()[-1].startswith(b"anamnesis: 1 request; sent ")
         assert len(done.stderr.splitlines()) == 1
         assert "quokka-7" in readable(upstream.bodies[0])
+        assert "wombat-8" in readable(upstream.bodies[1])
         assert upstream.headers[-1]["authorization"] == "Bearer real"
 
         for number in (signal.SIGTERM, signal.SIGINT):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..formats.message import Argument, Part, ToolCall
 from . import general, shell
-from .client import Purpose
+from .client import Alias, Purpose
 
 TELLING_LINE = 12  # shorter lines, such as a lone brace, recur everywhere
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Update|Add|Delete) File: |\+\+\+ b/)(.+)", re.MULTILINE)
@@ -86,11 +86,13 @@ def native_call(parts: Sequence[Part], number: int) -> Action:
     return Action(call.name, Stretch(number, *name), Stretch(number, *encoded), given)
 
 
-def understood(action: Action, tools: Mapping[str, Purpose]) -> Action:
-    """With what the call does. `tools` gives the purposes of those that we know by name."""
-    if purpose := tools.get(action.tool.lower()):
-        return action._replace(purpose=purpose)
+def understood(action: Action, aliases: Mapping[str, Alias]) -> Action:
+    """With what the call does, as the usual names of tools and arguments tell."""
+    tool, keys = aliases.get(action.tool.lower()) or Alias(action.tool)
     given = action.arguments
+    if keys:
+        given = [argument._replace(key=keys.get(argument.key, argument.key)) for argument in given]
+        action = action._replace(arguments=given)
     patches = (argument for argument in given if not _is_content(argument.key))
     edits = tuple(edit for patch in patches for edit in _patch_edits(patch))
     paths, commands = _keyed(given, general.PATH_KEY), _keyed(given, general.SHELL_KEY)
@@ -102,7 +104,7 @@ def understood(action: Action, tools: Mapping[str, Purpose]) -> Action:
     places = tuple(path.place for path in paths)
     if paths and (edits := _argument_edits(given, places[0])):
         return action._replace(purpose=Purpose.EDIT, subjects=places[:1], edits=edits)
-    words = set(map(str.lower, _NAME_WORD.findall(action.tool.rpartition("__")[2])))
+    words = set(map(str.lower, _NAME_WORD.findall(tool.rpartition("__")[2])))
     words.update(command.text for command in commands)  # such as "view", by a path
     if words & general.CHANGING_WORDS or not words & general.READING_WORDS:
         return action
@@ -113,8 +115,10 @@ def understood(action: Action, tools: Mapping[str, Purpose]) -> Action:
     return action._replace(purpose=purpose, subjects=() if is_search else places, reads=places)
 
 
-def may_replace_text(parts: Sequence[Part]) -> bool:
+def may_replace_text(parts: Sequence[Part], aliases: Mapping[str, Alias]) -> bool:
     """Far quicker than reading the calls, and false for most messages."""
+    if aliases and any(isinstance(p, ToolCall) and p.name.lower() in aliases for p in parts):
+        return True
     arguments = (part for part in parts if isinstance(part, Argument))
     return any(general.OLD_TEXT_KEY.fullmatch(a.key) or "\n-" in a.text for a in arguments)
 

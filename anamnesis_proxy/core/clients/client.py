@@ -52,6 +52,13 @@ class Opener(NamedTuple):
     lasts: bool = False  # so are the message's later texts
 
 
+class Alias(NamedTuple):
+    """The usual names for a tool that reads or edits files, or runs commands, and its arguments."""
+
+    tool: str  # "read", "edit" or "run"
+    arguments: Mapping[str, str] = {}  # to "path", "old", "new", "content", "command" or "pattern"
+
+
 @dataclass(frozen=True)
 class Client:
     """Patterns are matched at the start of a text, and must be ones that only this client writes.
@@ -63,9 +70,10 @@ class Client:
     prompt: str = ""
     openers: tuple[Opener, ...] = ()
     tags: Mapping[str, Voice] = field(default_factory=dict)  # that it puts into user messages
-    tools: Mapping[str, Purpose] = field(default_factory=dict)  # by name, in lower case
+    aliases: Mapping[str, Alias] = field(default_factory=dict)  # by a tool's name, in lower case
+    tools: Mapping[str, Purpose] = field(default_factory=dict)  # those that touch no file or shell
     verdicts: tuple[tuple[str, Outcome], ...] = ()  # how results start; a group names the process
-    exit_code: str = ""  # near a result's end; a group holds the code
+    exit_code: str = ""  # near the end of a command's or an edit's result; a group holds the code
     written_call: str = ""  # a call in a reply's text; the groups hold the tool and its arguments
     boilerplate: str = ""  # what precedes a tool's own output
     unchanged: str = ""  # a result that points back at an earlier read

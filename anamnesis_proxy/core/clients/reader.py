@@ -65,6 +65,7 @@ class Reader:
         self._tags = {tag: voice for client in clients for tag, voice in client.tags.items()}
         self._tag = re.compile(f"<({'|'.join(self._tags)})>")
         self._tools = {name: use for client in clients for name, use in client.tools.items()}
+        self.aliases = {name: alias for c in clients for name, alias in c.aliases.items()}
         self._exit_codes = [re.compile(c.exit_code) for c in clients if c.exit_code]
         self._written_calls = [_compiled(c.written_call) for c in clients if c.written_call]
         self._boilerplate = _compiled("|".join(c.boilerplate for c in clients if c.boilerplate))
@@ -102,7 +103,7 @@ class Reader:
         return next((s for s in starts if self._tagged_voice(output, s) is Voice.PERSON), None)
 
     def action(self, message: Message, part: int) -> Action:
-        return understood(native_call(message.parts, part), self._tools)
+        return self._understood(native_call(message.parts, part))
 
     def written_call(self, message: Message) -> Action | None:
         """The call in a reply's text. Ask only if a tool's output follows the reply."""
@@ -117,7 +118,7 @@ class Reader:
                     if "bash" in tool
                     else _elements(text, encoded)
                 )
-                return understood(Action(tool, name, encoded, list(given)), self._tools)
+                return self._understood(Action(tool, name, encoded, list(given)))
         return None
 
     def ending(self, action: Action, output: str, result: Result) -> Ending:
@@ -156,6 +157,11 @@ class Reader:
 
     def _tagged_voice(self, text: str, position: int) -> Voice | None:
         return opener.voice if (opener := self._opener(text, position)) else None
+
+    def _understood(self, action: Action) -> Action:
+        if purpose := self._tools.get(action.tool.lower()):
+            return action._replace(purpose=purpose)
+        return understood(action, self.aliases)
 
     def _split(self, part: int, text: str, voice: Voice) -> Iterator[Segment]:
         """Clients speak in the user's name too, inside tags of their own."""

@@ -101,7 +101,8 @@ class Format(ABC):
                 if isinstance(section, dict):
                     message = unmarked(section)
                 given = section if isinstance(section, str) else section.get(self.content_key) or []
-                for block in [self.text_block(given)] if isinstance(given, str) else given:
+                given = self.text_block(given) if isinstance(given, str) else given
+                for block in [given] if isinstance(given, dict) else given:
                     if not self.is_result(block):  # its call is gone
                         self._join(blocks, unmarked(block))
             if blocks and (mark := marks.get(number)):

@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from . import blocks, media
 from .format import Format, edited
 from .message import (
@@ -22,6 +24,7 @@ from .message import (
     Result,
     Role,
     Text,
+    ToolCall,
     hashed,
 )
 
@@ -42,9 +45,10 @@ class Gemini(Format):
         if not isinstance(parts, list) or not all(isinstance(part, dict) for part in parts):
             raise MalformedError("a message's parts are not a list of objects")
         calls = Counter[str]()
+        if parts is not raw["parts"]:  # one part, to which nothing can be added
+            role = "tool" if self.is_result(parts[0]) else role
+            return Message.of(role, _read_part(parts[0], ("parts",), calls))
         found = [f for n, part in enumerate(parts) for f in _read_part(part, ("parts", n), calls)]
-        if parts is not raw["parts"]:
-            return Message.of(role, [Opaque(blocks.canonical(raw))])
         # Translated for another provider, a text beside results would part them from their calls.
         responses = [(n, key) for n, part in enumerate(parts) for key in RESPONSE if key in part]
         if responses:
@@ -94,9 +98,11 @@ def _read_part(part: Json, path: Path, calls: Counter[str]) -> Iterator[Finding]
         calls[name := str(part[key].get("name"))] += 1
         call_id = f"{name} {calls[name]}"
         if key in CALL:
-            yield from blocks.read_call(call_id, name, part[key].get("args") or {})
+            first, *others = blocks.read_call(call_id, name, part[key].get("args") or {})
         else:
-            yield from _read_response(part[key], call_id, (*path, key))
+            first, *others = _read_response(part[key], call_id, (*path, key))
+        assert isinstance(first, ToolCall | Result)
+        yield from (replace(first, given_id=str(part[key].get("id") or "")), *others)
     elif not isinstance(text := part.get("text"), str):
         yield Opaque(blocks.canonical(part))
     elif part.get("thought"):

@@ -59,6 +59,7 @@ class ToolCall(Struct, frozen=True, gc=False):
     name: str
     id: str
     is_async: bool = False  # its result may come in a later turn
+    given_id: str = ""  # the client's own, where `id` is only its name and place
 
 
 class Argument(Struct, frozen=True, gc=False):
@@ -75,6 +76,7 @@ class Result(Struct, frozen=True, gc=False):
     is_error: bool = False
     is_running: bool = False  # more results for the call may follow
     text: str = ""
+    given_id: str = ""
 
 
 class Opaque(Struct, frozen=True, gc=False):

@@ -20,6 +20,7 @@ from ..formats.message import (
     Media,
     Message,
     Part,
+    Result,
     Text,
     ToolCall,
 )
@@ -205,7 +206,11 @@ class History:
             return (index - 1, written) if (written := self.written_call(index - 1)) else None
         if (maker := self._opener(call_id, index)) is None:
             return None
-        action = self.actions(maker).get(self.messages[maker].opens[call_id])
+        message = self.messages[maker]
+        first = message.parts[message.opens[call_id]]
+        has_ids = isinstance(first, ToolCall) and first.given_id
+        part = _call_with(message, _given_id(self.messages[index], call_id)) if has_ids else None
+        action = self.actions(maker).get(message.opens[call_id] if part is None else part)
         return (maker, action) if action else None
 
     def written_call(self, index: int) -> Action | None:
@@ -343,6 +348,18 @@ class History:
             size = max(self.count(text), least)
             thinking, tokens = (thinking + size, tokens) if signed else (thinking, tokens + size)
         return tokens + MESSAGE_TOKENS, thinking, traffic
+
+
+def _given_id(message: Message, call_id: str) -> str:
+    results = (part for part in message.parts if isinstance(part, Result))
+    return next((result.given_id for result in results if result.id == call_id), "")
+
+
+def _call_with(message: Message, given_id: str) -> int | None:
+    """The part that is the only call with that id."""
+    calls = enumerate(message.parts) if given_id else ()
+    found = [n for n, part in calls if isinstance(part, ToolCall) and part.given_id == given_id]
+    return found[0] if len(found) == 1 else None
 
 
 def snapshot(value: Any, depth: int = 0) -> Any:

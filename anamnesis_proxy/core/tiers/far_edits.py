@@ -30,7 +30,9 @@ def edits_from_memory(history: History, messages: range) -> bool:
 
 
 def _far_edits(history: History, messages: range) -> Iterator[bool]:
-    for index in (i for i in messages if may_replace_text(history.messages[i].parts)):
+    for index in (
+        i for i in messages if may_replace_text(history.messages[i].parts, history.reader.aliases)
+    ):
         for action in history.actions(index).values():
             yield from (_is_far(history, index, e.removed) for e in action.edits if e.removed)
 

@@ -10,6 +10,7 @@ from .sources import Kind, Source
 
 NAME_CHARS_PER_TOKEN = 5.5
 _FILE = re.compile(r"[\w./-]*/[\w.-]*\w\.[a-z]{1,5}")
+_WORD_GOES_ON = re.compile(r"\w")
 _ROOT = re.compile(r"[/.~]{0,9}\Z")
 
 
@@ -50,7 +51,8 @@ def _is_gone(history: History, source: Source, text: str, start: int, name: str)
         return True
     for edit in call.action.edits:
         if edit.replaced == source.stretch and edit.written:
-            return name not in history.text(call.message, edit.written)
+            _, *afters = history.text(call.message, edit.written).split(name)
+            return all(map(_WORD_GOES_ON.match, afters))
     is_patch = any(edit.is_patch and edit.written == source.stretch for edit in call.action.edits)
     line_start = text.rfind("\n", 0, start) + 1
     return is_patch and text[line_start] == "-" and text.count(name) == 1

@@ -18,7 +18,10 @@ def reinforce(writer: Writer, lesson: Entry) -> Entry:
     merged = Content(
         new.text, was.title, new.problem or was.problem, tags, new.evidence or was.evidence
     )
-    return writer.put(replace(lesson, content=merged, reinforced=old.reinforced + 1))
+    is_wholly_new = (merged.problem, merged.evidence) == (new.problem, new.evidence)
+    authors = [lesson.author] if is_wholly_new else [*old.author.split("\n"), lesson.author]
+    author = "\n".join(dict.fromkeys(filter(None, authors)))
+    return writer.put(replace(lesson, content=merged, reinforced=old.reinforced + 1, author=author))
 
 
 def take_in(writer: Writer, entry: Entry) -> Entry:
@@ -33,11 +36,14 @@ def take_in(writer: Writer, entry: Entry) -> Entry:
     return writer.amend(old, entry.status if is_retired else old.status, count)
 
 
-def propose(writer: Writer, entry: Entry) -> None:
-    """File a candidate. A repeat adds to the count of what stands already, and changes no text."""
+def propose(writer: Writer, entry: Entry, is_captured: bool = False) -> None:
+    """File a candidate. A repeat adds to the count of what stands already, and changes no text.
+
+    A captured failure is a repeat however it was mended this time.
+    """
     candidate = replace(entry, status="candidate", pinned=False)
     for known in filter(None, (writer.rival(entry), writer.rival(candidate))):
-        if entry.kind == "lesson" or known.content == entry.content:
+        if is_captured or known.content.text == entry.content.text:
             writer.amend(known, known.status, known.reinforced + 1)
             return
     if writer.count("candidate") >= MOST_CANDIDATES:

@@ -23,11 +23,16 @@ def fact(key: str, text: str, project: str, pinned: bool = False) -> Entry:
         )
     if (size := _size(text)) > LARGEST_TEXT:
         raise UserError(f"The text is {size:,} bytes; a fact holds at most {LARGEST_TEXT:,}.")
-    if pinned and len(text) > LARGEST_PIN:
+    if pinned:
+        check_pin(text)
+    return Entry("fact", MANUAL + name, Content(text), project, pinned=pinned)
+
+
+def check_pin(text: str) -> None:
+    if len(text) > LARGEST_PIN:
         raise UserError(
             f"A pin is in every request, so it holds at most {LARGEST_PIN:,} characters."
         )
-    return Entry("fact", MANUAL + name, Content(text), project, pinned=pinned)
 
 
 def key_for(text: str) -> str:

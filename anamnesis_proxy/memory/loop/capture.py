@@ -27,4 +27,6 @@ def _file(scope: Scope, user: str, failure: bytes, lesson: Content, database: Da
     clean = replace(lesson, **texts)
     with Entries(database).writing(scope.owner) as writer:
         if writer.claim(failure):
-            propose(writer, replace(rules.lesson(clean, scope.project), author=user))
+            propose(
+                writer, replace(rules.lesson(clean, scope.project), author=user), is_captured=True
+            )

@@ -102,6 +102,7 @@ def _proposal(lesson: Entry) -> Proposal:
         shortened(text, 400).rstrip(".")
         for text in (content.problem or content.title, content.text)
     )
-    rule = f"- When {occasion}: {fix}.".replace("<!--", "&lt;!--")  # it cannot forge our markers
+    rule = f"- {'When ' * bool(content.problem)}{occasion}: {fix}."
+    rule = rule.replace("<!--", "&lt;!--")  # it cannot forge our markers
     id_ = hashlib.sha256(f"{lesson.key}\n{fix}".encode()).hexdigest()[:8]
     return Proposal(id_, content.title, rule)

@@ -50,7 +50,10 @@ def read(path: Path, kind: Kind, project: str) -> Entry:
         return replace(rules.lesson(content, project), reinforced=it.reinforced, is_filed=True)
     except (yaml.YAMLError, msgspec.ValidationError, UserError) as error:
         is_conflict = re.search(r"(?m)^<{7} ", text)
-        cause = "it has a merge conflict. Resolve that first." if is_conflict else error
+        cause: object = "it has a merge conflict. Resolve that first." if is_conflict else error
+        if isinstance(cause, yaml.MarkedYAMLError) and cause.problem_mark:
+            line = cause.problem_mark.line + 1
+            cause = f"line {line}: {cause.problem}. A text with a colon needs quotes around it."
         raise UserError(f"{path} is not a valid {kind}, so nothing was taken in: {cause}") from None
 
 

@@ -1,6 +1,7 @@
 """Runs git."""
 
 import os
+import shutil
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -33,6 +34,8 @@ def ignored(folder: Path) -> set[Path]:
     repositories = (place / ".git" for place in (folder, *folder.parents))
     if not any(found.is_file() or (found / "HEAD").exists() for found in repositories):
         return set()
+    if not shutil.which("git"):
+        raise UserError("git is not installed, so we cannot tell which files it ignores.")
     if not (folder / ".git").exists() and git(folder, "check-ignore", ".", may_fail=True):
         return set()  # it is no part of the repository around it
     options = ("--others", "--ignored", "--exclude-standard", "--directory", "-z")

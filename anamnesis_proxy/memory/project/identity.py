@@ -2,8 +2,9 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from ...common.errors import UserError
 from ...config.places import PROJECT_ID, WORKTREE
@@ -11,6 +12,7 @@ from ...config.places import PROJECT_ID, WORKTREE
 FOLDER, ID_FILE = ".anamnesis", "project"
 LOCAL = "local"  # the folder for what belongs to this checkout alone
 INDEXED = "indexed"  # in it: the commit at which the project's files were indexed
+SYNCED = "synced"
 
 
 class Identity:
@@ -35,6 +37,25 @@ class Identity:
 
     def path(self, *names: str) -> Path:
         return inside(self.root, *names)
+
+    def entry_paths(self) -> Iterator[tuple[Literal["fact", "lesson"], Path]]:
+        for kind in ("fact", "lesson"):
+            folder = self.path(f"{kind}s")
+            for file in sorted(os.scandir(folder), key=lambda f: f.name) if folder.is_dir() else ():
+                if file.name.lower().endswith((".yaml", ".yml")) and not file.is_symlink():
+                    yield kind, Path(file.path)
+
+    def signature(self) -> str:
+        """It changes whenever an entry file does."""
+        states = ((path.name, path.stat()) for _, path in self.entry_paths())
+        return short_hash(
+            repr([(name, s.st_ctime_ns, s.st_ino, s.st_size) for name, s in states]), 32
+        )
+
+    def has_changed(self) -> bool:
+        """Whether the entry files differ from when they were last taken in."""
+        note = self.path(LOCAL, SYNCED)
+        return not (note.exists() and note.read_text().startswith(self.signature()))
 
 
 def inside(root: Path, *names: str) -> Path:

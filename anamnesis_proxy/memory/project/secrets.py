@@ -7,7 +7,8 @@ from functools import cache
 import regex
 
 SECRET_FILES = (
-    *(".env", ".env.*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "id_[rde]*", ".netrc"),
+    *(".env", ".env.*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", ".netrc"),
+    *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*"),
     *(".npmrc", ".pypirc", ".pgpass", "credentials", "credentials.json", "*.tfstate"),
 )
 HARMLESS_FILES = ("*.example", "*.sample", "*.pub")
@@ -18,11 +19,13 @@ _NEWER_KEYS = (  # formats that the scanner's release does not know
     r"\b(?:sk-[\w-]{20,}|AIza[\w-]{35}|github_pat_\w{30,}|hf_[A-Za-z0-9]{30,}|npm_\w{36})",
     r"(?i)\bbearer [\w.~+/-]{16,}",
     # A name such as DB_PASSWORD, then a literal that has a digit or stands in quotes.
-    r"""(?i)(?:passw(?:or)?d|secret|api_?key|access_?key|token)["']?(?: ?:?= ?|: ?| )"""
-    r"""(?:["'](?=[^"'\s]*[\d!@#])[^"'\s$<{]{6,}["']|(?=[\w+/!@#-]*\d)[\w+/!@#-]{8,}(?![\w.(\[]))""",
+    r"(?i)(?:(?:passw(?:or)?d|secret|token|(?:api|access|private|secret|signing)[_-]?key)"
+    r"""["']?[ \t]*(?::?=|:)[ \t]*|(?:passw(?:or)?d|-secret|-token|-key) )"""
+    r"""(?:["'](?!\$)(?=[^"'\s]*[\d!@#])[^"'\s<{]{6,}["']"""
+    r"""|(?=[\w+/!@#-]*\d)[\w+/!@#-]{8,}(?![\w.(\[]))""",
 )
 _KEY_BLOCK = regex.compile(
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END[A-Z ]*-----|\Z)", regex.DOTALL
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END[A-Z ]*-----|\Z)", regex.DOTALL
 )
 
 

@@ -6,10 +6,9 @@ Each entry is one YAML file, so branches that add entries never conflict.
 import os
 import re
 import secrets
-from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...common.errors import UserError
 from ...common.files import write_atomically
@@ -48,16 +47,9 @@ class Workspace(Identity):
         self.path(LOCAL).mkdir(exist_ok=True)
         return FileLock(self.path(LOCAL, "entries.lock"), timeout=30, is_singleton=True)
 
-    def signature(self) -> str:
-        """It changes whenever an entry file does."""
-        states = ((path.name, path.stat()) for _, path in self._paths())
-        return short_hash(
-            repr([(name, s.st_ctime_ns, s.st_ino, s.st_size) for name, s in states]), 32
-        )
-
     def read(self, project: str) -> EntryFiles:
         files: EntryFiles = {}
-        for kind, path in self._paths():
+        for kind, path in self.entry_paths():
             from . import entry_files
 
             file = EntryFile(path, entry_files.read(path, kind, project))
@@ -71,13 +63,6 @@ class Workspace(Identity):
         path = old.path if old else self._free_path(entry)
         data = path.read_bytes() if old else b""
         write_atomically(path, entry_files.written(entry, old and old.entry, data))
-
-    def _paths(self) -> Iterator[tuple[Kind, Path]]:
-        for kind in get_args(Kind):
-            folder = self.path(f"{kind}s")
-            for file in sorted(os.scandir(folder), key=lambda f: f.name) if folder.is_dir() else ():
-                if file.name.lower().endswith((".yaml", ".yml")) and not file.is_symlink():
-                    yield kind, Path(file.path)
 
     def _free_path(self, entry: Entry) -> Path:
         """A person may have put another key into the file that has this key's name."""

@@ -13,7 +13,10 @@ from ..entries.rules import FILE, bare_key, is_prose, searchable
 PASSAGE_CHARS = 800
 SHORTEST_SECTION = 60  # a shorter one only introduces the next
 _CHANGELOG = re.compile(r"(?:^|/)(?:changelog|changes|history|news)[./]", re.IGNORECASE)
-_HEADING = re.compile(r"^(?:#{1,6} +\S.*|\S.*\n([=~^+*#-])\1{2,}\r?)$", re.MULTILINE)
+_HEADING = re.compile(r"^(?:#{1,6} +\S.*|\S.*\n(?P<rule>[=~^+*#-])(?P=rule){2,}\r?)$", re.MULTILINE)
+_FENCE_OR_HEADING = re.compile(
+    rf"^ *```(?s:.*?)(?:^ *```|\Z)|(?P<heading>{_HEADING.pattern})", re.MULTILINE
+)
 
 
 class Genre(IntEnum):
@@ -52,7 +55,8 @@ def split(entry: Entry) -> Iterator[Passage]:
     if entry.kind == "lesson" or not text:
         yield Passage(entry, 0, len(text))
         return
-    headings = _HEADING.finditer(text) if genre(entry) is Genre.PROSE else ()
+    marked = _FENCE_OR_HEADING.finditer(text) if genre(entry) is Genre.PROSE else ()
+    headings = (found for found in marked if found["heading"])
     start = 0
     for section, end in pairwise([-1, *(found.start() for found in headings), len(text)]):
         if end - start >= SHORTEST_SECTION or end == len(text):

@@ -47,7 +47,9 @@ class Match(NamedTuple):
 
 def for_words(index: Index, text: str, embedder: StaticEmbedder | None) -> list[Match]:
     """For what a person wrote: as a whole, and each of its last questions alone."""
-    found = (question.strip() for question in _QUESTION.findall(text[-LONGEST_TEXT:]))
+    half = LONGEST_TEXT // 2
+    ends = text if len(text) <= LONGEST_TEXT else f"{text[:half]}\n{text[-half:]}"
+    found = (question.strip() for question in _QUESTION.findall(ends))
     questions = [question for question in found if not _FAVOUR.match(question)][-MOST_QUESTIONS:]
     matches: list[Match] = []
     with index:
