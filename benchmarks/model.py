@@ -99,7 +99,6 @@ def main(model, home):
             base_url=gateway.url, headers={"authorization": f"Bearer {key}"}, timeout=300
         ) as client,
     ):
-        # The bare model goes first: a conversation that we have rewritten would drain.
         report(client, "bare", "The fact alone in a short prompt", alone)
         report(client, "bare", "Ollama's own recency window", late)
         report(client, "ours", "With us", late)

@@ -60,7 +60,7 @@ def test_apply_commits_its_rule_alone_and_rollback_takes_it_out(anamnesis):
     anamnesis("apply", ids["Forgot await"])
     anamnesis("reject", ids["Noise"])
     commit = anamnesis.git("show")
-    assert ("+- When Forgot await: Await it." in commit, "staged" in commit, "draft" in commit) == (
+    assert ("+- Forgot await: Await it." in commit, "staged" in commit, "draft" in commit) == (
         True,
         False,
         False,

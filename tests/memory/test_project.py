@@ -156,7 +156,7 @@ def test_p33_files_are_read_and_written_in_their_own_encoding(anamnesis, encodin
     anamnesis("apply", anamnesis.json("reflect")["proposals"][0]["id"])
     applied = (anamnesis.folder / "AGENTS.md").read_bytes()
     assert applied.startswith(original)
-    assert "- When Částka: Round it.\r\n" in applied.decode(encoding)
+    assert "- Částka: Round it.\r\n" in applied.decode(encoding)
     anamnesis("rollback")
     assert (anamnesis.folder / "AGENTS.md").read_bytes() == original
 

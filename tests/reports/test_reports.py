@@ -11,7 +11,7 @@ from anamnesis_proxy.embedding.static import cache_folder
 from anamnesis_proxy.reports.costs import costs
 from anamnesis_proxy.reports.figures import saving
 
-from ..support import logs
+from ..support import logs, provider
 from ..support.client import Client
 from ..support.command import Command
 from ..support.files import json_lines, write
@@ -149,7 +149,10 @@ def test_explain_shows_the_text_from_the_clients_log(proxy, upstream, anamnesis)
     write(anamnesis.folder, {"log.jsonl": json_lines(logs.codex(client.say("Done.")))})
     assert eventually(lambda: proxy.call("GET", f"/anamnesis/v1/requests/{request_id}").is_success)
     shown = anamnesis.run("explain", request_id, "--log", "log.jsonl")
-    assert upstream.bodies[0]["input"][0]["content"][0]["text"] in shown.stdout.decode()
+    assert (
+        provider.blocks(upstream.bodies[0]["input"][0]["content"])[0]["text"]
+        in shown.stdout.decode()
+    )
     assert b"This is the text" in shown.stderr
 
     client.items[0]["content"] += " Please."
