@@ -7,7 +7,7 @@ SMALLEST_SAMPLE = 200  # below this, the provider's fixed overhead is most of th
 LOWEST_RATIO, HIGHEST_RATIO = 0.6, 3.0
 SUSPECT_RISE = 1.8  # a provider that runs a tool bills the input again, with what it fetched
 ALIKE = 0.06  # two ratios that differ by less than this share are one
-SAMPLES = 15
+SAMPLES, SURE_SAMPLES = 15, 4  # the second is of those at the ceiling, before we tell of it
 
 
 class Calibration:
@@ -28,7 +28,8 @@ class Calibration:
         ceiling = max(theirs for _, theirs in self._samples)
         at_ceiling = [ours for ours, theirs in self._samples if theirs >= 0.95 * ceiling]
         is_flat = max(at_ceiling) > 1.25 * min(at_ceiling) and max(at_ceiling) > ceiling
-        self.plateau = ceiling if is_flat else None
+        is_sure = len(at_ceiling) >= SURE_SAMPLES and max(at_ceiling) > 1.5 * min(at_ceiling)
+        self.plateau = ceiling if is_flat and is_sure else None
         honest = [
             (ours, theirs / ours)
             for ours, theirs in self._samples

@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from anamnesis_proxy import Memory, Settings
+from anamnesis_proxy.plugin.calibration import Calibration
 
 from ..support import provider
 from ..support.client import Client, prose, readable
@@ -262,6 +263,13 @@ def test_what_a_provider_fetches_does_not_change_the_count(proxy, upstream):
     for words in (1_000, 2_000, 2_500):
         counted(words, tools=[{"type": "web_search"}])
     assert counted(2_000) == pytest.approx(before, rel=0.1)
+
+
+def test_counts_that_merely_vary_are_not_taken_for_truncation():
+    calibration = Calibration()
+    for counted, reported in ((23_000, 22_000), (30_000, 22_500), (12_000, 11_000)):
+        calibration.observe(counted, reported)
+    assert calibration.plateau is None
 
 
 def test_usage_that_plateaus_is_reported_as_truncation(proxy, upstream):

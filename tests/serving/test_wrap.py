@@ -41,7 +41,7 @@ def test_wrap_starts_a_proxy_gives_the_projects_memory_and_passes_all_through(an
                 "-c",
                 CLIENT,
                 "--help",
-                stdin=b"What is the vault code?\n",
+                stdin=f"What is the vault code? ({len(upstream.bodies)})\n".encode(),
                 code=7,
             )
             assert done.stdout == b"Done. ['--help']\n"
