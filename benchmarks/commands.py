@@ -30,9 +30,13 @@ FACTS, LESSONS, FILES, REQUESTS = 2_000 * SCALE, 100 * SCALE, 200 * SCALE, 100_0
 CALLS, REPEATS, TEAMS, LOGS = 200, 3, 20, 10
 PAGES = (
     *("overview", "overview?by=team&by=key&by=model&by=day", "overview.csv?by=key&by=day"),
-    *("conversations", "conversations?only=losses", "conversations/0"),
+    *(
+        "conversations",
+        "conversations?only=losses",
+    ),
     *("memory", "memory?q=importer"),
 )
+BY_ID = ("pages/conversations", "pages/requests", "requests")
 PROMPT = json.dumps({"prompt": "Where does the atlas importer write its logs?"}).encode()
 
 
@@ -63,7 +67,7 @@ def fill(anamnesis, home):
         talk = Session("messages", number).grow(180_000)
         lines = (line | {"cwd": str(anamnesis.folder)} for line in logs.claude_code(talk))
         write(home.parent, {f".claude/projects/p/{number}.jsonl": json_lines(lines)})
-    return f"0.{reports[-1].request_id}"
+    return f"0.{reports[0].request_id}"
 
 
 def commands(anamnesis):
@@ -112,7 +116,7 @@ def routes(anamnesis, request_id):
     bodies = {
         "/": None,
         **dict.fromkeys(f"/v1/pages/{page}" for page in PAGES),
-        **dict.fromkeys(f"/v1/{route}/{request_id}" for route in ("pages/requests", "requests")),
+        **dict.fromkeys(f"/v1/{route}/{request_id}" for route in BY_ID),
         **dict.fromkeys(("/v1/memory", "/v1/export")),
         "/v1/lessons": {"title": "Over HTTP", "fix": "Send it."},
         "/metrics": None,

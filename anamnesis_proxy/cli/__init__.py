@@ -1,5 +1,6 @@
 """The `anamnesis` command. Each command imports what it needs when it runs, to start quickly."""
 
+import gc
 import logging
 import sys
 
@@ -7,6 +8,7 @@ from ..common.errors import UserError
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # a command frees little, and looking took a tenth of its time
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:  # a usage error would exit 2
         from ..editors.hook_command import run
 

@@ -45,8 +45,8 @@ def compare(rewritten: Sequence[float] | None, held_out: Sequence[float] | None)
         (mean, error), (other, its_error) = (
             _mean(g[0], *g[1 + 2 * number : 3 + 2 * number]) for g in groups
         )
-        reach = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) * math.hypot(error, its_error)
-        interval = (mean - other - reach, mean - other + reach) if is_enough else None
+        margin = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) * math.hypot(error, its_error)
+        interval = (mean - other - margin, mean - other + margin) if is_enough else None
         measures[name] = Difference(mean, other, interval)
     return Comparison(ours, theirs, is_enough, measures)
 

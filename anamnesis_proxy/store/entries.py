@@ -27,7 +27,7 @@ UNAPPROVED: tuple[Status, ...] = ("candidate", "rejected")
 ACTIVE: tuple[Status, ...] = ("active",)
 MANUAL, FILE = "manual::", "project::"  # before the keys of remembered facts, and of indexed files
 ORDERS = {
-    "oldest": "id",
+    "oldest": "id + 0",  # by the bare id, SQLite would scan in that order and use no other index
     "newest": "id DESC",
     "latest change": "revision DESC",
     "most reinforced": "reinforced DESC, id DESC",
@@ -178,7 +178,8 @@ class Entries:
     def heads(self, whose: Scope | str, **query: Unpack[Query]) -> list[Head]:
         """The same, oldest first, without reading their content."""
         condition, values = _condition(whose, query)
-        select = f"SELECT {', '.join(Head._fields)} FROM entries WHERE {condition} ORDER BY id"
+        select = f"SELECT {', '.join(Head._fields)} FROM entries WHERE {condition}"
+        select += f" ORDER BY {ORDERS['oldest']}"
         return list(map(Head._make, self.database.run(select, values)))
 
     def projects(self, owner: str) -> list[str]:

@@ -171,7 +171,8 @@ def test_the_interval_covers_the_true_difference_about_as_often_as_it_says():
     chance = random.Random(0)
 
     def group(mean):
-        return [[chance.expovariate(1 / mean)] * 3 for _ in range(40)]
+        spends = [chance.expovariate(1 / mean) for _ in range(40)]
+        return [len(spends), *[sum(spends), sum(spend**2 for spend in spends)] * 3]
 
     intervals = (compare(group(2), group(3)).measures["spend"].interval for _ in range(400))
     assert 365 <= sum(low <= -1 <= high for low, high in intervals) <= 392
