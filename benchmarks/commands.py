@@ -30,11 +30,7 @@ FACTS, LESSONS, FILES, REQUESTS = 2_000 * SCALE, 100 * SCALE, 200 * SCALE, 100_0
 CALLS, REPEATS, TEAMS, LOGS = 200, 3, 20, 10
 PAGES = (
     *("overview", "overview?by=team&by=key&by=model&by=day", "overview.csv?by=key&by=day"),
-    *(
-        "conversations",
-        "conversations?only=losses",
-    ),
-    *("memory", "memory?q=importer"),
+    *("conversations", "conversations?only=losses", "memory", "memory?q=importer"),
 )
 BY_ID = ("pages/conversations", "pages/requests", "requests")
 PROMPT = json.dumps({"prompt": "Where does the atlas importer write its logs?"}).encode()
