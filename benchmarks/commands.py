@@ -119,11 +119,17 @@ def routes(anamnesis, request_id):
         "/v1/hook": {"kind": "prompt", "text": PROMPT.decode()},
         "/v1/mcp": {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": search},
     }
+
+    def wrapped(_):
+        took = timed(anamnesis.run, "wrap", "true")
+        time.sleep(1 + SCALE / 2)  # it leaves the project's files being checked in the background
+        return took
+
     started = time.perf_counter()
     with anamnesis.serving() as (url, _), httpx.Client(headers=headers, timeout=60) as client:
         yield "serve, until it answers", 1_000 * (time.perf_counter() - started)
-        for line in ("status", "wrap true"):
-            yield line, statistics.median(timed(anamnesis.run, *line.split()) for _ in range(5))
+        yield "status", timed(anamnesis.run, "status")
+        yield "wrap true", statistics.median(map(wrapped, range(5)))
         yield "doctor", timed(anamnesis.run, "doctor", "--url", url)
 
         def call(path, body):

@@ -162,7 +162,8 @@ class Planner:
 
     def _expects_cut(self, size: Size) -> bool:
         """A conversation that will not be cut needs no index."""
-        if self.previous.view.cut or 2 * size.tokens > self.limits.room.limit:
+        room = self.limits.room
+        if self.previous.view.cut or (room.budget is not None and 2 * size.tokens > room.limit):
             return True
         return bool(self.previous.tally.rent) and 2 * size.tokens > self.archive.tuning.first_cut
 
