@@ -8,7 +8,7 @@ from ..common.errors import UserError
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # a command frees little, and looking took a tenth of its time
+    gc.set_threshold(200_000)  # a command makes few cycles, so they are seldom looked for
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:  # a usage error would exit 2
         from ..editors.hook_command import run
 

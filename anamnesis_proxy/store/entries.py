@@ -28,7 +28,6 @@ ACTIVE: tuple[Status, ...] = ("active",)
 MANUAL, FILE = "manual::", "project::"  # before the keys of remembered facts, and of indexed files
 ORDERS = {
     "oldest": "id + 0",  # by the bare id, SQLite would scan in that order and use no other index
-    "newest": "id DESC",
     "latest change": "revision DESC",
     "most reinforced": "reinforced DESC, id DESC",
 }

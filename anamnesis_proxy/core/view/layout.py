@@ -51,7 +51,7 @@ def lay_out(
     view: View, history: History, raws: list[Json], items: Mapping[str, str], mark: Mark | None
 ) -> list[Json]:
     """The messages to send. `mark` goes at the end of the account, which later cuts keep."""
-    if not (view.alters or view.clips or view.citations_from):
+    if not view.alters:
         return raws
     wire, messages, cut = history.format, history.messages, view.cut
     edited = raws.copy()

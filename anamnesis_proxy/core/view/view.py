@@ -136,6 +136,7 @@ class View(Struct, frozen=True):
 
     @property
     def alters(self) -> bool:
+        """Whether it changes any message. Clips and dropped citations come only with a cut."""
         return bool(self.cut or self.notes or self.thinking_from)
 
     @property
